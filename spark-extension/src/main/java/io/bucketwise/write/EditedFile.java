@@ -1,8 +1,7 @@
 package io.bucketwise.write;
 
-import java.util.List;
 import org.apache.paimon.io.DataFileMeta;
-
+import java.util.List;
 /**
  * What became of one data file.
  *
@@ -10,4 +9,4 @@ import org.apache.paimon.io.DataFileMeta;
  *     and so its place in the bucket's order.
  * @param spliced whether the file was edited as bytes, not rewritten row by row
  */
-public record EditedFile(List<DataFileMeta> replacements, boolean spliced, long bytesRead) {}
+public record EditedFile(List<DataFileMeta> replacements, boolean spliced) {}

@@ -1,66 +1,105 @@
 package io.bucketwise.write;
 
-import io.bucketwise.table.BucketId;
+import io.bucketwise.scan.DataFileReader;
+import org.apache.paimon.data.GenericRow;
 import java.io.IOException;
-import java.util.Arrays;
-import java.util.PrimitiveIterator;
-import java.util.function.Consumer;
 import org.apache.paimon.data.InternalRow;
-import org.apache.paimon.io.DataFileMeta;
-import org.apache.paimon.table.FileStoreTable;
-import org.apache.paimon.utils.ProjectedRow;
-
-/** Reads single rows of data files, of append and primary-key tables. Not thread-safe. */
+import java.util.Iterator;
+import java.util.List;
+import io.bucketwise.parquet.PageCodec;
+import io.bucketwise.parquet.ParquetSettings;
+import io.bucketwise.parquet.ParquetSource;
+import io.bucketwise.scan.RowCursor;
+import org.apache.paimon.types.RowType;
+import io.bucketwise.scan.StoredFile;
+/** Reads the old rows of changes: from just the pages that hold them, if they are few. */
 public final class RowFetcher implements AutoCloseable {
-  private final FileStoreTable table;
-  private final PlainReader reader;
-
-  public RowFetcher(FileStoreTable table) {
-    this.table = table;
-    this.reader = new PlainReader(table);
+  /** Takes a change and its old row in the table's layout, which it may modify but not keep. */
+  public interface Visitor {
+    void visit(Change change, GenericRow old) throws IOException;
   }
 
-  /**
-   * Calls {@code rows} once for each position, in order, and returns the bytes read. Deletion
-   * vectors are ignored.
-   *
-   * @param columns ascending; the row's other columns are null
-   * @param positions strictly ascending
-   * @param rows takes rows in the table's layout, valid only during the call
-   */
-  public long fetch(
-      BucketId home,
-      DataFileMeta file,
-      int[] columns,
-      PrimitiveIterator.OfLong positions,
-      Consumer<InternalRow> rows)
+  /** Past one row in this many, Paimon's vectorized reader is faster. */
+  private static final int SPARSE = 8;
+
+  private final DataFileReader reader;
+  private final RowType rowType;
+  private final int[] columns;
+  private final ParquetSettings settings;
+  private final PageCodec codecs;
+
+  /** Columns other than the ascending {@code columns} are not read. */
+  public RowFetcher(DataFileReader reader, int[] columns) {
+    this.reader = reader;
+    this.rowType = reader.table().rowType();
+    this.columns = columns;
+    this.settings = ParquetSettings.of(reader.table().coreOptions());
+    this.codecs = new PageCodec(settings);
+  }
+
+  public void fetch(StoredFile file, Iterator<Change> changes, Visitor visitor) throws IOException {
+    if (columns.length == 0) {
+      while (changes.hasNext()) {
+        visitor.visit(changes.next(), new GenericRow(rowType.getFieldCount()));
+      }
+    } else if (changes.hasNext()) {
+      ChangeBuffer buffer = new ChangeBuffer(changes, file.meta(), columns.length, change -> true);
+      if (buffer.isComplete()
+          && PagedFile.isParquet(file)
+          && buffer.changes().size() <= 16 + file.meta().rowCount() / SPARSE) {
+        fetchByPage(file, buffer.changes(), visitor);
+      } else {
+        fetchByRow(file, buffer.replay(), visitor);
+      }
+    }
+  }
+
+  private void fetchByPage(StoredFile stored, List<Change> changes, Visitor visitor)
       throws IOException {
-    if (!positions.hasNext()) {
-      return 0;
+    try (PagedFile file = new PagedFile(reader, stored, settings)) {
+      List<GenericRow> rows = file.emptyRows(changes.size());
+      file.fillOthers(columns, changes, rows);
+      int done = 0;
+      for (PagedFile.Group group : file.groups(changes)) {
+        int[] wanted = group.rowsOf(group.changes());
+        for (int column : columns) {
+          if (wanted.length > 0 && file.isReadByPage(column)) {
+            ParquetSource.Selection selection =
+                file.source().readPagesOf(group.index(), file.leafOf(column), wanted);
+            Object[] values =
+                selection.pages().fetch(selection.rows(), file.typeOf(column), codecs);
+            for (int i = 0; i < values.length; i++) {
+              rows.get(done + i).setField(column, values[i]);
+            }
+          }
+        }
+        done += wanted.length;
+      }
+      for (int i = 0; i < changes.size(); i++) {
+        visitor.visit(changes.get(i), rows.get(i));
+      }
     }
-    int[] fields = new int[table.rowType().getFieldCount()];
-    Arrays.setAll(fields, column -> Math.max(-1, Arrays.binarySearch(columns, column)));
-    ProjectedRow wide = ProjectedRow.from(fields);
-    long[] wanted = {positions.nextLong()};
-    long bytesRead =
-        reader.read(
-            home,
-            file,
-            table.rowType().project(columns),
-            null,
-            (position, row) -> {
-              if (position == wanted[0]) {
-                rows.accept(wide.replaceRow(row));
-                wanted[0] = positions.hasNext() ? positions.nextLong() : -1;
-              }
-              return wanted[0] >= 0;
-            });
-    if (wanted[0] >= 0) {
-      throw new IllegalStateException(file.fileName() + " has no row " + wanted[0]);
+  }
+
+  private void fetchByRow(StoredFile file, Iterator<Change> changes, Visitor visitor)
+      throws IOException {
+    RowType readType = rowType.project(columns);
+    InternalRow.FieldGetter[] getters = RowRewriter.getters(readType);
+    GenericRow old = new GenericRow(rowType.getFieldCount());
+    try (RowCursor cursor = reader.open(file, readType, null)) {
+      while (changes.hasNext()) {
+        Change change = changes.next();
+        RowRewriter.seek(cursor, change);
+        for (int field = 0; field < columns.length; field++) {
+          old.setField(columns[field], getters[field].getFieldOrNull(cursor.row()));
+        }
+        visitor.visit(change, old);
+      }
     }
-    return bytesRead;
   }
 
   @Override
-  public void close() {}
+  public void close() {
+    codecs.close();
+  }
 }

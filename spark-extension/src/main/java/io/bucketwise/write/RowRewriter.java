@@ -1,91 +1,82 @@
 package io.bucketwise.write;
 
-import io.bucketwise.table.BucketId;
-import io.bucketwise.table.BucketRouter;
-import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.List;
+import io.bucketwise.table.BucketRouter;
 import java.util.function.Consumer;
-import javax.annotation.Nullable;
-import org.apache.paimon.data.GenericRow;
-import org.apache.paimon.data.InternalRow;
-import org.apache.paimon.deletionvectors.DeletionVector;
 import org.apache.paimon.io.DataFileMeta;
+import io.bucketwise.scan.DataFileReader;
 import org.apache.paimon.table.FileStoreTable;
+import org.apache.paimon.data.GenericRow;
+import java.io.IOException;
+import org.apache.paimon.data.InternalRow;
+import java.util.Iterator;
+import java.util.List;
+import io.bucketwise.scan.RowCursor;
 import org.apache.paimon.types.RowType;
-
+import io.bucketwise.scan.StoredFile;
 /** Edits a file of any format and schema by reading every row and writing those that stay. */
 final class RowRewriter {
-  private final FileStoreTable table;
+  private final DataFileReader reader;
   private final NewFiles newFiles;
-  private final PlainReader reader;
   private final BucketRouter router;
-  private final boolean[] assigned;
 
-  /** For each column, its getter on the new values if it is assigned, else on the old row. */
-  private final InternalRow.FieldGetter[] getters;
-
-  private final GenericRow updated;
-
-  RowRewriter(FileStoreTable table, int[] assignedColumns, NewFiles newFiles, PlainReader reader) {
-    this.table = table;
-    this.newFiles = newFiles;
+  RowRewriter(DataFileReader reader, NewFiles newFiles) {
     this.reader = reader;
-    this.router = new BucketRouter(table.schema());
-    RowType rowType = table.rowType();
-    this.assigned = new boolean[rowType.getFieldCount()];
-    this.getters = new InternalRow.FieldGetter[assigned.length];
-    this.updated = new GenericRow(assigned.length);
-    for (int column = 0; column < assigned.length; column++) {
-      int field = Arrays.binarySearch(assignedColumns, column);
-      assigned[column] = field >= 0;
-      getters[column] =
-          InternalRow.createFieldGetter(
-              rowType.getTypeAt(column).copy(true), field >= 0 ? field : column);
+    this.newFiles = newFiles;
+    this.router = new BucketRouter(reader.table().schema());
+  }
+
+  List<DataFileMeta> rewrite(
+      StoredFile file, Iterator<Change> changes, Consumer<GenericRow> leaving) throws IOException {
+    FileStoreTable table = reader.table();
+    InternalRow.FieldGetter[] getters = getters(table.rowType());
+    GenericRow updated = new GenericRow(getters.length);
+    try (RowCursor cursor = reader.open(file, table.rowType(), null);
+        AppendFileWriter writer =
+            new AppendFileWriter(table, file.home(), file.meta().minSequenceNumber(), newFiles)) {
+      Change change = changes.hasNext() ? changes.next() : null;
+      while (cursor.next()) {
+        if (change == null || change.position() != cursor.position()) {
+          writer.write(cursor.row());
+          continue;
+        }
+        if (!change.isDelete()) {
+          for (int column = 0; column < getters.length; column++) {
+            updated.setField(column, getters[column].getFieldOrNull(cursor.row()));
+          }
+          if (router.belongsIn(file.home(), change.applyTo(updated))) {
+            writer.write(updated);
+          } else {
+            leaving.accept(updated);
+          }
+        }
+        change = changes.hasNext() ? changes.next() : null;
+      }
+      if (change != null) {
+        throw missingRow(file, change);
+      }
+      return inRangeOf(file.meta(), writer.finish());
     }
   }
 
-  EditedFile rewrite(
-      BucketId home,
-      DataFileMeta file,
-      @Nullable DeletionVector hidden,
-      ChangeCursor changes,
-      Consumer<InternalRow> leaving)
-      throws IOException {
-    try (AppendFileWriter writer =
-        new AppendFileWriter(table, home, file.minSequenceNumber(), newFiles)) {
-      long bytesRead =
-          reader.read(
-              home,
-              file,
-              table.rowType(),
-              null,
-              (position, row) -> {
-                if (position == changes.position()) {
-                  if (!changes.isDelete()) {
-                    update(row, changes.values());
-                    if (router.belongsIn(home, updated)) {
-                      writer.write(updated);
-                    } else {
-                      leaving.accept(updated);
-                    }
-                  }
-                  changes.advance();
-                } else if (hidden == null || !hidden.isDeleted(position)) {
-                  writer.write(row);
-                }
-                return true;
-              });
-      changes.requireExhausted();
-      return new EditedFile(inRangeOf(file, writer.finish()), false, bytesRead);
-    }
+  /** They check for null even in a NOT NULL column, which an older schema may have allowed. */
+  static InternalRow.FieldGetter[] getters(RowType type) {
+    InternalRow.FieldGetter[] getters = new InternalRow.FieldGetter[type.getFieldCount()];
+    Arrays.setAll(getters, i -> InternalRow.createFieldGetter(type.getTypeAt(i).copy(true), i));
+    return getters;
   }
 
-  private void update(InternalRow row, InternalRow values) {
-    for (int column = 0; column < getters.length; column++) {
-      updated.setField(column, getters[column].getFieldOrNull(assigned[column] ? values : row));
-    }
+  static void seek(RowCursor cursor, Change change) throws IOException {
+    do {
+      if (!cursor.next() || cursor.position() > change.position()) {
+        throw missingRow(cursor.file(), change);
+      }
+    } while (cursor.position() < change.position());
+  }
+
+  static IllegalStateException missingRow(StoredFile file, Change change) {
+    return new IllegalStateException(file.meta().fileName() + " has no row " + change.position());
   }
 
   private static List<DataFileMeta> inRangeOf(DataFileMeta old, List<DataFileMeta> files) {

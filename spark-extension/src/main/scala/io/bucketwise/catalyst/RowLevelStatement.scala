@@ -1,41 +1,71 @@
 package io.bucketwise.catalyst
 
 import org.apache.paimon.Snapshot.Operation
-import org.apache.paimon.schema.TableSchema
-import org.apache.paimon.table.FileStoreTable
-import org.apache.spark.sql.catalyst.expressions.{AttributeReference, Expression}
-import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan
-import org.apache.spark.sql.execution.datasources.v2.DataSourceV2Relation
+import org.apache.spark.sql.catalyst.expressions.{Alias, Expression, Literal}
+import org.apache.spark.sql.catalyst.plans.logical.{LogicalPlan, OneRowRelation, Project}
 
 /**
  * A resolved and checked UPDATE, DELETE or MERGE. UPDATE and DELETE have no source and one
- * unconditional matched clause. Expressions name only `columns`, `metadataColumns` and the source's
- * output.
+ * unconditional matched clause.
  *
- * @param relation the target as Spark first resolved it, with Paimon's SparkTable
- * @param table the target with the session's options, under its stored schema
- * @param evolvedSchema the schema that the statement commits, if it changes it
- * @param columns one attribute per column of the evolved (or else the stored) schema, in order
- * @param metadataColumns those of Paimon's metadata columns that the statement names
  * @param condition the WHERE or ON condition
  */
 case class RowLevelStatement(
     operation: Operation,
-    relation: DataSourceV2Relation,
-    table: FileStoreTable,
-    evolvedSchema: Option[TableSchema],
-    columns: Seq[AttributeReference],
-    metadataColumns: Seq[AttributeReference],
+    target: Target,
     source: Option[LogicalPlan],
     condition: Expression,
     matched: Seq[Clause],
     notMatched: Seq[Clause],
-    notMatchedBySource: Seq[Clause])
+    notMatchedBySource: Seq[Clause]) {
+
+  /** The clauses that change a target row come first. A clause's index is its action. */
+  def clauses: Seq[Clause] = matched ++ notMatchedBySource ++ notMatched
+
+  def targetClauses: Seq[Clause] = matched ++ notMatchedBySource
+
+  def assignedColumns: Seq[Int] = targetClauses.flatMap(_.values.keys).distinct.sorted
+
+  def expressions: Seq[Expression] = condition +: clauses.flatMap(_.expressions)
+
+  def deletesEveryMatch: Boolean = matched == Seq(DeleteClause(Literal.TrueLiteral))
+
+  /** Applies a rule once, to the source and all expressions together. */
+  def rewritten(rule: LogicalPlan => LogicalPlan): RowLevelStatement = {
+    val whole = Project(expressions.map(Alias(_, "_")()), source.getOrElse(OneRowRelation()))
+    val result = rule(whole).asInstanceOf[Project]
+    val next = result.projectList.iterator.map(_.children.head)
+    val newCondition = next.next()
+    val newMatched = matched.map(_.withExpressions(next))
+    val newBySource = notMatchedBySource.map(_.withExpressions(next))
+    val newNotMatched = notMatched.map(_.withExpressions(next))
+    copy(
+      source = source.map(_ => result.child),
+      condition = newCondition,
+      matched = newMatched,
+      notMatched = newNotMatched,
+      notMatchedBySource = newBySource)
+  }
+}
 
 /** One WHEN clause. Values are keyed by column position, and already cast and checked. */
 sealed trait Clause {
   def condition: Expression
   def values: Map[Int, Expression]
+
+  def columns: Seq[Int] = values.keys.toSeq.sorted
+
+  def expressions: Seq[Expression] = condition +: columns.map(values)
+
+  def withExpressions(next: Iterator[Expression]): Clause = {
+    val newCondition = next.next()
+    val newValues = columns.map(_ -> next.next()).toMap
+    this match {
+      case _: UpdateClause => UpdateClause(newCondition, newValues)
+      case _: InsertClause => InsertClause(newCondition, newValues)
+      case _: DeleteClause => DeleteClause(newCondition)
+    }
+  }
 }
 
 /** Has values only for the top-level columns that it assigns. */

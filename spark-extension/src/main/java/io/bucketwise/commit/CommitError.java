@@ -1,0 +1,19 @@
+package io.bucketwise.commit;
+
+import io.bucketwise.table.ErrorKind;
+/** Errors of committing. */
+public enum CommitError implements ErrorKind {
+  CONFLICT("40001"),
+  COMMIT_OUTCOME_UNKNOWN("40003");
+
+  private final String sqlState;
+
+  CommitError(String sqlState) {
+    this.sqlState = sqlState;
+  }
+
+  @Override
+  public String sqlState() {
+    return sqlState;
+  }
+}

@@ -1,0 +1,73 @@
+package io.bucketwise.commit;
+
+import static java.util.Objects.requireNonNull;
+import io.bucketwise.table.BucketId;
+import java.util.Collection;
+import java.util.stream.Collectors;
+import org.apache.paimon.table.sink.CommitMessageImpl;
+import org.apache.paimon.io.CompactIncrement;
+import org.apache.paimon.io.DataFileMeta;
+import org.apache.paimon.io.DataFilePathFactory;
+import org.apache.paimon.io.DataIncrement;
+import org.apache.paimon.utils.FileStorePathFactory;
+import org.apache.paimon.table.FileStoreTable;
+import org.apache.paimon.index.IndexFileMeta;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.Stream;
+/** Builds and undoes the commit messages that tasks return. */
+public final class Messages {
+  private Messages() {}
+
+  public static CommitMessageImpl of(BucketId bucket, DataIncrement change) {
+    return new CommitMessageImpl(
+        bucket.partition(),
+        bucket.bucket(),
+        bucket.totalBuckets(),
+        change,
+        CompactIncrement.emptyIncrement());
+  }
+
+  public static CommitMessageImpl ofFiles(
+      BucketId bucket, List<DataFileMeta> added, List<DataFileMeta> removed) {
+    return of(bucket, new DataIncrement(added, removed, List.of()));
+  }
+
+  public static CommitMessageImpl ofIndexes(
+      BucketId bucket, List<IndexFileMeta> added, List<IndexFileMeta> removed) {
+    return of(bucket, new DataIncrement(List.of(), List.of(), List.of(), added, removed));
+  }
+
+  public static BucketId bucketOf(CommitMessageImpl message) {
+    return new BucketId(
+        message.partition(), message.bucket(), requireNonNull(message.totalBuckets()));
+  }
+
+  /** Deletes the new files of messages that will never be committed. */
+  public static void discard(FileStoreTable table, Collection<CommitMessageImpl> messages) {
+    FileStorePathFactory paths = table.store().pathFactory();
+    for (CommitMessageImpl message : messages) {
+      DataIncrement data = message.newFilesIncrement();
+      CompactIncrement compacted = message.compactIncrement();
+      // A compaction may only move a file up a level, and that file is still the table's.
+      Set<String> inputs =
+          compacted.compactBefore().stream()
+              .map(DataFileMeta::fileName)
+              .collect(Collectors.toSet());
+      DataFilePathFactory dataPaths =
+          paths.createDataFilePathFactory(message.partition(), message.bucket());
+      Stream.of(
+              data.newFiles(),
+              data.changelogFiles(),
+              compacted.compactAfter(),
+              compacted.changelogFiles())
+          .flatMap(List::stream)
+          .filter(file -> !inputs.contains(file.fileName()))
+          .flatMap(file -> file.collectFiles(dataPaths).stream())
+          .forEach(table.fileIO()::deleteQuietly);
+      Stream.concat(data.newIndexFiles().stream(), compacted.newIndexFiles().stream())
+          .map(paths.indexFileFactory(message.partition(), message.bucket())::toPath)
+          .forEach(table.fileIO()::deleteQuietly);
+    }
+  }
+}

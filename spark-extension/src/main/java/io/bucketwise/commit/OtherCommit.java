@@ -1,0 +1,112 @@
+package io.bucketwise.commit;
+
+import java.util.ArrayList;
+import org.apache.paimon.data.BinaryRow;
+import org.apache.paimon.deletionvectors.DeletionVectorsIndexFile;
+import org.apache.paimon.utils.ExceptionUtils;
+import org.apache.paimon.manifest.FileKind;
+import java.io.FileNotFoundException;
+import org.apache.paimon.table.FileStoreTable;
+import java.util.HashMap;
+import org.apache.paimon.manifest.IndexManifestEntry;
+import java.util.List;
+import org.apache.paimon.manifest.ManifestEntry;
+import org.apache.paimon.manifest.ManifestFile;
+import org.apache.paimon.manifest.ManifestFileMeta;
+import java.util.Map;
+import java.nio.file.NoSuchFileException;
+import javax.annotation.Nullable;
+import java.util.Objects;
+import org.apache.paimon.utils.Pair;
+import java.util.Set;
+import org.apache.paimon.Snapshot;
+import io.bucketwise.scan.StoredFile;
+import io.bucketwise.table.Unchecked;
+/** A snapshot that came after the one that we worked on, with the files that it changed. */
+public record OtherCommit(
+    Snapshot snapshot, List<ManifestEntry> files, List<IndexManifestEntry> deletionIndexes) {
+
+  /** The commits after {@code after}, up to the snapshot {@code last}. */
+  public static List<OtherCommit> between(
+      FileStoreTable table, @Nullable Snapshot after, long last) {
+    List<OtherCommit> commits = new ArrayList<>();
+    Snapshot previous = after;
+    for (long id = after == null ? 1 : after.id() + 1; id <= last; id++) {
+      try {
+        Snapshot snapshot = table.snapshotManager().tryGetSnapshot(id);
+        commits.add(of(table, previous, snapshot));
+        previous = snapshot;
+      } catch (FileNotFoundException | RuntimeException e) {
+        if (table.snapshotManager().snapshotExists(id) && !isMissingFile(e)) {
+          throw Unchecked.rethrow(e);
+        }
+        throw new Conflict("snapshot " + id + " expired before it could be checked");
+      }
+    }
+    return commits;
+  }
+
+  /** What {@code snapshot} changes. It need not be committed yet. */
+  public static OtherCommit of(
+      FileStoreTable table, @Nullable Snapshot previous, Snapshot snapshot) {
+    ManifestFile manifests = table.store().manifestFileFactory().create();
+    List<ManifestEntry> files = new ArrayList<>();
+    for (ManifestFileMeta manifest :
+        table.store().manifestListFactory().create().readDeltaManifests(snapshot)) {
+      files.addAll(manifests.read(manifest.fileName(), manifest.fileSize()));
+    }
+    List<IndexManifestEntry> indexes = new ArrayList<>();
+    if (!Objects.equals(
+        snapshot.indexManifest(), previous == null ? null : previous.indexManifest())) {
+      Map<String, IndexManifestEntry> before = deletionIndexes(table, previous);
+      deletionIndexes(table, snapshot)
+          .forEach(
+              (name, entry) -> {
+                if (before.remove(name) == null) {
+                  indexes.add(entry);
+                }
+              });
+      before.values().forEach(entry -> indexes.add(entry.toDeleteEntry()));
+    }
+    return new OtherCommit(snapshot, files, indexes);
+  }
+
+  public static boolean isMissingFile(Throwable error) {
+    return ExceptionUtils.findThrowable(error, FileNotFoundException.class).isPresent()
+        || ExceptionUtils.findThrowable(error, NoSuchFileException.class).isPresent();
+  }
+
+  private static Map<String, IndexManifestEntry> deletionIndexes(
+      FileStoreTable table, @Nullable Snapshot snapshot) {
+    Map<String, IndexManifestEntry> entries = new HashMap<>();
+    if (snapshot != null) {
+      table
+          .store()
+          .newIndexFileHandler()
+          .scan(snapshot, DeletionVectorsIndexFile.DELETION_VECTORS_INDEX)
+          .forEach(entry -> entries.put(entry.indexFile().fileName(), entry));
+    }
+    return entries;
+  }
+
+  public Snapshot.CommitKind kind() {
+    return snapshot.commitKind();
+  }
+
+  /** Whether it added rows without reading any. An insert-only MERGE is an APPEND too. */
+  public boolean isBlindAppend() {
+    return kind() == Snapshot.CommitKind.APPEND
+        && (snapshot.operation() == null || snapshot.operation() == Snapshot.Operation.WRITE);
+  }
+
+  /** Whether it changed a file or a deletion vector in one of the buckets. */
+  public boolean touches(Set<Pair<BinaryRow, Integer>> buckets) {
+    return files.stream().anyMatch(e -> buckets.contains(Pair.of(e.partition(), e.bucket())))
+        || deletionIndexes.stream()
+            .anyMatch(e -> buckets.contains(Pair.of(e.partition(), e.bucket())));
+  }
+
+  public List<StoredFile> addedFiles() {
+    return files.stream().filter(e -> e.kind() == FileKind.ADD).map(StoredFile::of).toList();
+  }
+}

@@ -1,0 +1,61 @@
+package io.bucketwise.engine;
+
+import io.bucketwise.write.Change;
+import io.bucketwise.scan.DataFileReader;
+import org.apache.paimon.table.FileStoreTable;
+import io.bucketwise.write.FileTag;
+import java.io.IOException;
+import java.util.Iterator;
+import io.bucketwise.jobs.Records;
+import io.bucketwise.scan.ScanPlan;
+import io.bucketwise.jobs.Shared;
+import io.bucketwise.jobs.Spool;
+import org.apache.spark.sql.catalyst.InternalRow;
+
+/** Applies one task's changes to their files, and spools the rows that must travel. */
+record ApplyTask(
+    Shared<FileStoreTable> table,
+    Shared<ScanPlan> plan,
+    Intent intent,
+    FileTag tag,
+    boolean inScanTasks,
+    int threads)
+    implements Spool.Producer<InternalRow, TaskReport> {
+
+  /** One way to store changes. Files come in the order of their numbers. */
+  interface Applier extends AutoCloseable {
+    void apply(int file, Iterator<Change> changes) throws IOException;
+
+    default void finish() throws IOException {}
+
+    @Override
+    void close();
+  }
+
+  @Override
+  public TaskReport produce(Iterator<InternalRow> rows, Records output) throws IOException {
+    TaskReport report = new TaskReport();
+    Travellers travellers = new Travellers(table.get(), output, report);
+    ChangeStream changes = new ChangeStream(rows, intent, table.get(), report, travellers::insert);
+    if (changes.nextFile() >= 0) {
+      DataFileReader reader = new DataFileReader(table.get());
+      try (Applier applier = applier(reader, travellers, report)) {
+        for (int file = changes.nextFile(); file >= 0; file = changes.nextFile()) {
+          applier.apply(file, changes.changesOf(file));
+        }
+        applier.finish();
+      }
+      report.counts.add(Counts.Figure.BYTES_READ, reader.bytesRead());
+    }
+    return report;
+  }
+
+  private Applier applier(DataFileReader reader, Travellers travellers, TaskReport report) {
+    if (!table.get().primaryKeys().isEmpty()) {
+      return new KeyedApplier(this, reader, travellers, report);
+    }
+    return table.get().coreOptions().deletionVectorsEnabled()
+        ? new DeletionVectorApplier(this, reader, travellers, report)
+        : new CopyOnWriteApplier(this, reader, travellers, report);
+  }
+}

@@ -1,0 +1,197 @@
+package io.bucketwise.engine;
+
+import java.util.ArrayList;
+import org.apache.paimon.data.BinaryRow;
+import io.bucketwise.scan.BucketFiles;
+import io.bucketwise.table.BucketId;
+import org.apache.paimon.table.sink.CommitMessageImpl;
+import io.bucketwise.commit.ConflictCheck;
+import org.apache.paimon.io.DataFileMeta;
+import org.apache.paimon.io.DataIncrement;
+import org.apache.paimon.table.FileStoreTable;
+import io.bucketwise.write.FileTag;
+import java.util.HashMap;
+import java.util.HashSet;
+import org.apache.paimon.index.IndexFileMeta;
+import io.bucketwise.jobs.Jobs;
+import java.util.List;
+import java.util.Map;
+import io.bucketwise.commit.Messages;
+import javax.annotation.Nullable;
+import io.bucketwise.scan.ReadScope;
+import io.bucketwise.scan.ScanPlan;
+import java.util.Set;
+import io.bucketwise.table.Settings;
+import io.bucketwise.jobs.Shared;
+import io.bucketwise.scan.SnapshotFiles;
+import io.bucketwise.commit.StatementConflicts;
+import java.util.stream.Stream;
+/**
+ * One run of a statement on one snapshot.
+ *
+ * <ol>
+ *   <li>Source: a MERGE's source is evaluated once, and its keys prune the target.
+ *   <li>Find and apply: one job scans the columns that the statement names, and edits the files
+ *       that have changes. Rows that leave their bucket, and inserts, are spooled.
+ *   <li>Place: a second job writes those rows, one new file for each bucket.
+ * </ol>
+ *
+ * <p>It commits nothing itself. What it wrote is in {@link #messages}, or can be discarded.
+ */
+final class Attempt {
+  private final Jobs jobs;
+  private final SnapshotFiles pinned;
+  private final Intent intent;
+  private final Settings settings;
+  private final Queries queries;
+  private final FileTag tag = FileTag.random();
+  private final Shared<FileStoreTable> table;
+  private final TaskReport report = new TaskReport();
+  private final Set<BucketId> writableBuckets = new HashSet<>();
+  private final List<CommitMessageImpl> messages = new ArrayList<>();
+  private ReadScope scope;
+  private @Nullable MergeSource source;
+
+  /** Files are written for {@code written}, which may have a schema that is not stored yet. */
+  Attempt(
+      Jobs jobs, SnapshotFiles pinned, FileStoreTable written, Statement statement, Settings settings) {
+    this.jobs = jobs;
+    this.pinned = pinned;
+    this.intent = statement.intent();
+    this.settings = settings;
+    this.queries = statement.pin(pinned, settings);
+    this.table = jobs.share(tag.on(written));
+    this.scope = queries.scope();
+  }
+
+  void run() {
+    Queries.Source plan = queries.source();
+    if (plan != null) {
+      source = new MergeSource(jobs, plan, table.get().schema(), settings.broadcastThreshold());
+      if (plan.prunes() && settings.runtimePruning()) {
+        scope = scope.narrowedTo(source.keys(), settings.bucketPruning());
+      }
+    }
+    List<BucketFiles> buckets = pinned.in(scope);
+    if (queries.deletesPartitions()) {
+      PartitionDelete.run(jobs, table, buckets, report);
+    } else {
+      changeRows(buckets);
+    }
+    for (BucketFiles bucket : buckets) {
+      if (report.reindexedBuckets.contains(bucket.id())) {
+        report.messages.add(Messages.ofIndexes(bucket.id(), List.of(), bucket.deletionIndexes()));
+      }
+    }
+    report.messages.stream().filter(message -> !message.isEmpty()).forEach(messages::add);
+    messages.forEach(message -> countWritten(message.newFilesIncrement()));
+  }
+
+  private void changeRows(List<BucketFiles> buckets) {
+    ScanPlan plan = ScanPlan.balanced(pinned.table(), buckets, scope.rows(), jobs.parallelism());
+    Placement placement = new Placement(jobs, table, settings.driverBufferSize(), report);
+    if (plan.files().isEmpty()) {
+      queries.check();
+    } else {
+      findAndApply(plan, placement);
+    }
+    if (source != null && (source.isSmall() || plan.files().isEmpty())) {
+      Rows inserts =
+          queries.inserts(
+              source.isSmall() ? source.unmatched(report.matchedOrdinals) : source.rows());
+      if (inserts != null) {
+        placement.insert(inserts);
+      }
+    }
+    Set<BinaryRow> partitions = new HashSet<>(report.destinations);
+    report.arrivals.forEach(message -> partitions.add(message.partition()));
+    Destinations destinations =
+        new Destinations(
+            pinned.table().coreOptions().bucket(), partitions, pinned.inPartitions(partitions));
+    try {
+      placement.write(destinations, intent);
+    } finally {
+      for (int slot = 0; jobs.anyFailed() && slot < destinations.slotCount(); slot++) {
+        writableBuckets.add(destinations.bucketAt(slot));
+      }
+    }
+    numberArrivals(destinations);
+  }
+
+  private void findAndApply(ScanPlan balanced, Placement placement) {
+    ScanPlan plan = balanced;
+    Rows sourceRows = source == null ? null : source.rows();
+    if (source != null && !source.isSmall() && settings.bucketPruning()) {
+      MergeSource.BucketGroups groups = source.bucketGroups(plan);
+      if (groups != null) {
+        plan = plan.regrouped(groups.taskCount(), id -> groups.taskOf(id.partition(), id.bucket()));
+        sourceRows = source.groupedBy(groups);
+      }
+    }
+    plan.buckets().forEach(bucket -> writableBuckets.add(bucket.id()));
+    TargetScan scan = new TargetScan(jobs, table, plan);
+    Queries.Changes changes = queries.find(scan, sourceRows);
+    int threads = jobs.threadsPerTask(plan.taskCount());
+    placement.spool(
+        changes.rows(),
+        new ApplyTask(table, scan.sharedPlan(), intent, tag, changes.inScanTasks(), threads));
+    IndexMerge.run(jobs, table, tag, plan, report).forEach(report::addAll);
+    Messages.discard(pinned.table(), report.partialIndexes);
+    report.counts.add(Counts.Figure.NUM_FILES_READ, plan.files().size());
+    report.counts.add(Counts.Figure.BYTES_READ, scan.bytesRead());
+  }
+
+  /** Paimon reads an append bucket's files in the order of their sequence numbers. */
+  private void numberArrivals(Destinations destinations) {
+    Map<BucketId, Long> next = new HashMap<>();
+    for (CommitMessageImpl message : report.arrivals) {
+      BucketId bucket = Messages.bucketOf(message);
+      List<DataFileMeta> files = new ArrayList<>();
+      for (DataFileMeta file : message.newFilesIncrement().newFiles()) {
+        long first = next.computeIfAbsent(bucket, destinations::nextSequenceNumber);
+        files.add(file.assignSequenceNumber(first, first + file.rowCount() - 1));
+        next.put(bucket, first + file.rowCount());
+      }
+      report.messages.add(Messages.ofFiles(bucket, files, List.of()));
+    }
+    report.arrivals.clear();
+  }
+
+  private void countWritten(DataIncrement change) {
+    report.counts.add(Counts.Figure.NUM_FILES_WRITTEN, change.newFiles().size());
+    report.counts.add(
+        Counts.Figure.BYTES_WRITTEN,
+        Stream.concat(change.newFiles().stream(), change.changelogFiles().stream())
+                .mapToLong(DataFileMeta::fileSize)
+                .sum()
+            + change.newIndexFiles().stream().mapToLong(IndexFileMeta::fileSize).sum());
+  }
+
+  List<CommitMessageImpl> messages() {
+    return messages;
+  }
+
+  Counts counts() {
+    return report.counts;
+  }
+
+  ConflictCheck conflicts(@Nullable String transactionKey) {
+    boolean byKey = !pinned.table().primaryKeys().isEmpty() && !queries.deletesPartitions();
+    return new StatementConflicts(
+        scope,
+        queries.subqueryScopes(),
+        messages,
+        report.changedFiles,
+        byKey ? new ConcurrentRows(jobs, table, queries, source, messages) : null,
+        transactionKey);
+  }
+
+  /** Deletes every file that it wrote. */
+  void discard() {
+    Stream.of(report.messages, report.arrivals, report.partialIndexes)
+        .forEach(some -> Messages.discard(pinned.table(), some));
+    if (jobs.anyFailed()) {
+      tag.sweep(pinned.table(), writableBuckets);
+    }
+  }
+}

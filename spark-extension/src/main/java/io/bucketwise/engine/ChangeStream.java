@@ -1,0 +1,133 @@
+package io.bucketwise.engine;
+
+import static java.util.Objects.requireNonNull;
+import java.util.Arrays;
+import io.bucketwise.write.Change;
+import java.util.function.Consumer;
+import org.apache.paimon.table.FileStoreTable;
+import org.apache.spark.sql.catalyst.expressions.GenericInternalRow;
+import org.apache.paimon.data.GenericRow;
+import java.util.Iterator;
+import javax.annotation.Nullable;
+import io.bucketwise.scan.ScanPlan;
+import org.apache.spark.TaskContext;
+import io.bucketwise.row.ToPaimon;
+import org.apache.spark.sql.catalyst.InternalRow;
+
+/**
+ * Reads a task's change rows file by file. A row has the target's locator (negative for an insert),
+ * the action's index (negative for none), the source's ordinal (or null), the inserted row (or
+ * null), and then a value for each assigned column.
+ */
+public final class ChangeStream {
+  public static final long NO_TARGET = -1;
+  public static final int NO_ACTION = -1;
+
+  private static final int LOCATOR = 0;
+  private static final int ACTION = 1;
+  private static final int ORDINAL = 2;
+  private static final int INSERTED = 3;
+  private static final int VALUES = 4;
+
+  private final Iterator<InternalRow> rows;
+  private final Intent intent;
+  private final String tableName;
+  private final ToPaimon[] converters;
+  private final TaskReport report;
+  private final Consumer<GenericRow> inserts;
+  private final TaskContext task = TaskContext.get();
+  private long locator = NO_TARGET;
+  private @Nullable Change next;
+
+  ChangeStream(
+      Iterator<InternalRow> rows,
+      Intent intent,
+      FileStoreTable table,
+      TaskReport report,
+      Consumer<GenericRow> inserts) {
+    this.rows = rows;
+    this.intent = intent;
+    this.tableName = table.fullName();
+    this.converters = ToPaimon.forFields(table.rowType());
+    this.report = report;
+    this.inserts = inserts;
+    advance();
+  }
+
+  /** The row that moves a misplaced row and changes nothing else. */
+  static InternalRow touch(long locator) {
+    return new GenericInternalRow(new Object[] {locator, 0, null, null});
+  }
+
+  /** The number of the next file with a change, or -1 at the end. */
+  int nextFile() {
+    return next == null ? -1 : ScanPlan.fileOf(locator);
+  }
+
+  /** The changes of {@link #nextFile}, which must be read to their end. */
+  Iterator<Change> changesOf(int file) {
+    return new Iterator<>() {
+      @Override
+      public boolean hasNext() {
+        return nextFile() == file;
+      }
+
+      @Override
+      public Change next() {
+        Change change = requireNonNull(next);
+        advance();
+        return change;
+      }
+    };
+  }
+
+  private void advance() {
+    next = null;
+    while (next == null && rows.hasNext()) {
+      task.killTaskIfInterrupted();
+      InternalRow row = rows.next();
+      if (row.getLong(LOCATOR) < 0) {
+        inserts.accept(ToPaimon.row(row.getStruct(INSERTED, converters.length), converters));
+        continue;
+      }
+      if (!row.isNullAt(ORDINAL)) {
+        report.matchedOrdinals.addLong(row.getLong(ORDINAL));
+      }
+      if (row.getInt(ACTION) != NO_ACTION && isNewTarget(row.getLong(LOCATOR))) {
+        locator = row.getLong(LOCATOR);
+        next = change(row);
+      }
+    }
+  }
+
+  private boolean isNewTarget(long candidate) {
+    if (candidate < locator) {
+      throw new IllegalStateException("Changes are out of order at row " + candidate);
+    }
+    if (candidate == locator && !intent.repeatsAreHarmless()) {
+      throw ChangeError.MERGE_CARDINALITY.failure(
+          ("More than one source row would change the same row of %s, so nothing was changed."
+                  + " Reduce the source to one row for each target row, for example with"
+                  + " row_number().")
+              .formatted(tableName));
+    }
+    return candidate > locator;
+  }
+
+  private Change change(InternalRow row) {
+    long position = ScanPlan.positionOf(locator);
+    int[] columns = intent.actions().get(row.getInt(ACTION)).columns();
+    if (columns == null) {
+      report.counts.add(Counts.Figure.NUM_DELETED_ROWS, 1);
+      return Change.delete(position);
+    }
+    report.counts.add(Counts.Figure.NUM_UPDATED_ROWS, 1);
+    Object[] values = new Object[columns.length];
+    Arrays.setAll(
+        values,
+        i ->
+            converters[columns[i]].get(
+                row, VALUES + Arrays.binarySearch(intent.assignedColumns(), columns[i])));
+    return new Change(position, columns, values);
+  }
+}

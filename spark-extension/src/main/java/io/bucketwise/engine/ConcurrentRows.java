@@ -1,0 +1,56 @@
+package io.bucketwise.engine;
+
+import java.util.ArrayList;
+import org.apache.paimon.table.sink.CommitMessageImpl;
+import org.apache.paimon.io.DataFileMeta;
+import org.apache.paimon.table.FileStoreTable;
+import java.util.Iterator;
+import org.apache.spark.api.java.JavaRDD;
+import io.bucketwise.jobs.Jobs;
+import java.util.List;
+import io.bucketwise.commit.Messages;
+import javax.annotation.Nullable;
+import io.bucketwise.scan.ScanPlan;
+import io.bucketwise.jobs.Shared;
+import io.bucketwise.commit.StatementConflicts;
+import io.bucketwise.scan.StoredFile;
+import org.apache.spark.sql.catalyst.InternalRow;
+
+/** Compares the rows that others upserted with what an attempt matches and writes. */
+record ConcurrentRows(
+    Jobs jobs,
+    Shared<FileStoreTable> table,
+    Queries queries,
+    @Nullable MergeSource source,
+    List<CommitMessageImpl> written)
+    implements StatementConflicts.Rows {
+
+  @Override
+  public boolean writesKeyOf(List<StoredFile> files) {
+    List<StoredFile> ours = new ArrayList<>();
+    for (CommitMessageImpl message : written) {
+      for (DataFileMeta file : message.newFilesIncrement().newFiles()) {
+        ours.add(new StoredFile(Messages.bucketOf(message), file, null));
+      }
+    }
+    Shared<FileStoreTable> shared = table;
+    return jobs.<KeyOverlap, Boolean>map(
+            KeyOverlap.byBucket(ours, files),
+            64,
+            overlaps -> KeyOverlap.anyKey(shared.get(), overlaps, (one, other) -> true))
+        .contains(true);
+  }
+
+  @Override
+  public boolean canMatch() {
+    return queries.canMatch();
+  }
+
+  @Override
+  public boolean matchesRowOf(List<StoredFile> files) {
+    TargetScan scan = new TargetScan(jobs, table, ScanPlan.unmerged(files, jobs.parallelism()));
+    JavaRDD<InternalRow> matches =
+        queries.matches(scan, source == null ? null : source.rows()).toJavaRDD();
+    return jobs.<InternalRow, Boolean>run(matches, Iterator::hasNext).contains(true);
+  }
+}

@@ -1,0 +1,164 @@
+package io.bucketwise.engine;
+
+import io.bucketwise.commit.CommitError;
+import org.apache.paimon.table.sink.CommitMessageImpl;
+import io.bucketwise.commit.Committer;
+import io.bucketwise.commit.Conflict;
+import org.apache.paimon.types.DataField;
+import io.bucketwise.table.Eligibility;
+import org.apache.paimon.table.FileStoreTable;
+import java.io.IOException;
+import io.bucketwise.jobs.Jobs;
+import java.util.List;
+import java.util.Map;
+import javax.annotation.Nullable;
+import io.bucketwise.table.Settings;
+import org.apache.paimon.Snapshot;
+import io.bucketwise.scan.SnapshotFiles;
+import org.apache.spark.SparkContext;
+import org.apache.paimon.schema.TableSchema;
+import io.bucketwise.commit.TransactionLog;
+/** Runs a statement until one attempt commits. */
+public final class Engine {
+  /** What a statement did. The messages are empty if it changed nothing. */
+  public record Outcome(Counts counts, FileStoreTable table, List<CommitMessageImpl> messages) {}
+
+  private final SparkContext spark;
+  private final Statement statement;
+  private final Settings settings;
+  private FileStoreTable table;
+
+  private Engine(SparkContext spark, FileStoreTable table, Statement statement, Settings settings) {
+    this.spark = spark;
+    this.table = table;
+    this.statement = statement;
+    this.settings = settings;
+  }
+
+  
+  public static Outcome run(
+      SparkContext spark, FileStoreTable table, Statement statement, Settings settings) {
+    Engine engine = new Engine(spark, table, statement, settings);
+    new Compactor(spark, table, settings).finishEarlierStatements();
+    Outcome outcome = Retries.run(table, settings, engine::attempt);
+    new Compactor(spark, outcome.table(), settings).after(outcome.messages());
+    return outcome;
+  }
+
+  private Outcome attempt() throws Exception {
+    followSchema();
+    SnapshotFiles pinned = SnapshotFiles.latest(table);
+    TransactionLog log =
+        settings.transaction() == null ? null : new TransactionLog(table, settings.transaction());
+    if (log != null && log.isApplied(pinned)) {
+      return new Outcome(new Counts(), table, List.of());
+    }
+    FileStoreTable written = evolved();
+    String user = Committer.newUser();
+    try (Jobs jobs = new Jobs(spark)) {
+      Attempt attempt = new Attempt(jobs, pinned, written, statement, settings);
+      Committer committer = null;
+      try {
+        attempt.run();
+        committer =
+            new Committer(
+                new SnapshotFiles(written, pinned.snapshot()),
+                user,
+                attempt.conflicts(log == null ? null : log.propertyKey()));
+        commit(attempt, committer, pinned, user, log);
+        return new Outcome(attempt.counts(), written, attempt.messages());
+      } catch (Exception e) {
+        if (committer != null && !committer.committedNothing()) {
+          throw e;
+        }
+        attempt.discard();
+        if (log != null) {
+          log.abandon(pinned, user);
+        }
+        throw Retries.explain(e, pinned);
+      }
+    }
+  }
+
+  private void commit(
+      Attempt attempt,
+      Committer committer,
+      SnapshotFiles pinned,
+      String user,
+      @Nullable TransactionLog log)
+      throws IOException {
+    if (evolved().schema().id() != table.schema().id()) {
+      committer.validate();
+      commitSchema();
+    }
+    if (attempt.messages().isEmpty()) {
+      if (log != null) {
+        log.skip(pinned);
+      }
+      return;
+    }
+    if (log != null) {
+      log.begin(pinned, user);
+    }
+    Snapshot snapshot =
+        committer.commit(
+            attempt.messages(),
+            statement.intent().operation(),
+            log == null ? Map.of() : log.properties());
+    if (log != null) {
+      log.finish(snapshot);
+    }
+  }
+
+  /** The table with the statement's columns, under the id that their schema has or will have. */
+  private FileStoreTable evolved() {
+    TableSchema target = statement.evolvedSchema();
+    TableSchema current = table.schema();
+    if (target == null || target.fields().equals(current.fields())) {
+      return table;
+    }
+    return table.copy(
+        new TableSchema(
+            current.id() + 1,
+            target.fields(),
+            target.highestFieldId(),
+            current.partitionKeys(),
+            current.primaryKeys(),
+            current.options(),
+            current.comment()));
+  }
+
+  private void commitSchema() {
+    TableSchema wanted = evolved().schema();
+    if (latestSchema().id() == table.schema().id()) {
+      table.store().mergeSchema(wanted.logicalRowType(), true, true, true);
+    }
+    TableSchema stored = latestSchema();
+    if (stored.id() != wanted.id() || !stored.fields().equals(wanted.fields())) {
+      throw new Conflict("the table's schema changed");
+    }
+  }
+
+  /** The statement was analyzed against the columns, so only other changes can be followed. */
+  private void followSchema() {
+    if (latestSchema().id() == table.schema().id()) {
+      return;
+    }
+    FileStoreTable reloaded = statement.reloadTable();
+    TableSchema evolved = statement.evolvedSchema();
+    List<DataField> fields = reloaded.schema().fields();
+    if (!(fields.equals(table.schema().fields())
+            || (evolved != null && fields.equals(evolved.fields())))
+        || !Eligibility.obstacle(reloaded).equals(Eligibility.obstacle(table))) {
+      throw CommitError.CONFLICT.failure(
+          ("A conflict on %s: another writer changed its columns or its kind, in schema %d. Nothing"
+                  + " was changed. Run the statement again.")
+              .formatted(table.fullName(), reloaded.schema().id()));
+    }
+    table = reloaded;
+  }
+
+  private TableSchema latestSchema() {
+    return table.schemaManager().latest().orElseThrow();
+  }
+}

@@ -1,0 +1,56 @@
+package io.bucketwise.engine;
+
+import java.util.ArrayList;
+import java.util.function.BiPredicate;
+import io.bucketwise.table.BucketId;
+import java.util.stream.Collectors;
+import io.bucketwise.scan.DataFileReader;
+import org.apache.paimon.table.FileStoreTable;
+import java.io.IOException;
+import java.util.Iterator;
+import io.bucketwise.scan.KeyLookup;
+import java.util.List;
+import java.util.Map;
+import io.bucketwise.scan.MergedCursor;
+import java.io.Serializable;
+import io.bucketwise.scan.StoredFile;
+/** Our files and another writer's, in one bucket of a primary-key table. */
+public record KeyOverlap(List<StoredFile> ours, List<StoredFile> theirs) implements Serializable {
+  /** Pairs the files by bucket, and leaves out buckets that only one side has. */
+  public static List<KeyOverlap> byBucket(List<StoredFile> ours, List<StoredFile> theirs) {
+    Map<BucketId, List<StoredFile>> theirBuckets =
+        theirs.stream().collect(Collectors.groupingBy(StoredFile::home));
+    List<KeyOverlap> overlaps = new ArrayList<>();
+    ours.stream()
+        .collect(Collectors.groupingBy(StoredFile::home))
+        .forEach(
+            (bucket, files) -> {
+              if (theirBuckets.containsKey(bucket)) {
+                overlaps.add(new KeyOverlap(files, theirBuckets.get(bucket)));
+              }
+            });
+    return overlaps;
+  }
+
+  /** Whether some key is on both sides, with versions (ours first) that pass the test. */
+  public static boolean anyKey(
+      FileStoreTable table,
+      Iterator<KeyOverlap> overlaps,
+      BiPredicate<MergedCursor, MergedCursor> test)
+      throws IOException {
+    DataFileReader reader = new DataFileReader(table);
+    while (overlaps.hasNext()) {
+      KeyOverlap overlap = overlaps.next();
+      try (KeyLookup ours = new KeyLookup(reader, overlap.ours(), List.of());
+          MergedCursor theirs = new MergedCursor(reader, overlap.theirs(), ours.columns(), true)) {
+        while (theirs.next()) {
+          MergedCursor same = ours.find(theirs.row());
+          if (same != null && test.test(same, theirs)) {
+            return true;
+          }
+        }
+      }
+    }
+    return false;
+  }
+}

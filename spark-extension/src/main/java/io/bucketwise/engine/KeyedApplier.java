@@ -1,0 +1,100 @@
+package io.bucketwise.engine;
+
+import io.bucketwise.table.BucketId;
+import io.bucketwise.table.BucketRouter;
+import io.bucketwise.write.Change;
+import org.apache.paimon.codegen.CodeGenUtils;
+import io.bucketwise.scan.DataFileReader;
+import org.apache.paimon.table.FileStoreTable;
+import org.apache.paimon.data.GenericRow;
+import java.io.IOException;
+import java.util.stream.IntStream;
+import java.util.Iterator;
+import org.apache.paimon.utils.ProjectedRow;
+import org.apache.paimon.codegen.Projection;
+import io.bucketwise.write.RowFetcher;
+import org.apache.paimon.types.RowType;
+import io.bucketwise.scan.ScanPlan;
+import io.bucketwise.scan.StoredFile;
+/** Turns the changes of a primary-key table into retractions and new rows. It writes no file. */
+final class KeyedApplier implements ApplyTask.Applier {
+  private final ScanPlan plan;
+  private final Intent intent;
+  private final RowFetcher fetcher;
+  private final KeyRules rules;
+  private final BucketRouter router;
+  private final Projection oldKey;
+  private final Projection newKey;
+  private final ProjectedRow oldVersion;
+  private final ProjectedRow newVersion;
+  private final GenericRow updated;
+  private final Travellers travellers;
+  private final Counts counts;
+
+  KeyedApplier(ApplyTask task, DataFileReader reader, Travellers travellers, TaskReport report) {
+    FileStoreTable table = reader.table();
+    RowType rowType = table.rowType();
+    this.plan = task.plan().get();
+    this.intent = task.intent();
+    this.fetcher = new RowFetcher(reader, IntStream.range(0, rowType.getFieldCount()).toArray());
+    this.rules = new KeyRules(table);
+    this.router = new BucketRouter(table.schema());
+    this.oldKey = CodeGenUtils.newProjection(rowType, table.primaryKeys());
+    this.newKey = CodeGenUtils.newProjection(rowType, table.primaryKeys());
+    this.oldVersion = rules.versionIn(rowType);
+    this.newVersion = rules.versionIn(rowType);
+    this.updated = new GenericRow(rowType.getFieldCount());
+    this.travellers = travellers;
+    this.counts = report.counts;
+  }
+
+  @Override
+  public void apply(int number, Iterator<Change> changes) throws IOException {
+    StoredFile file = plan.files().get(number);
+    fetcher.fetch(
+        file,
+        changes,
+        (change, old) -> {
+          if (change.isDelete()) {
+            retract(file.home(), old);
+          } else {
+            update(file.home(), change, old);
+          }
+        });
+  }
+
+  private void retract(BucketId home, GenericRow old) {
+    rules.requireRetractable(old);
+    travellers.send(Travellers.Role.RETRACT, home.bucket(), old);
+  }
+
+  private void update(BucketId home, Change change, GenericRow old) {
+    for (int column = 0; column < old.getFieldCount(); column++) {
+      updated.setField(column, old.getField(column));
+    }
+    change.applyTo(updated);
+    boolean sameKey = oldKey.apply(old).equals(newKey.apply(updated));
+    boolean late =
+        rules.compareVersions(newVersion.replaceRow(updated), oldVersion.replaceRow(old)) < 0;
+    if (late && intent.isMerge()) {
+      counts.recount(Counts.Figure.NUM_UPDATED_ROWS, Counts.Figure.NUM_SKIPPED_ROWS);
+      return;
+    } else if (late && sameKey) {
+      throw rules.older(updated);
+    }
+    if (!router.belongsIn(home, updated)) {
+      retract(home, old);
+      travellers.move(updated);
+    } else if (sameKey) {
+      travellers.send(Travellers.Role.UPDATE, home.bucket(), updated);
+    } else {
+      retract(home, old);
+      travellers.send(Travellers.Role.MOVE, Travellers.ANY_BUCKET, updated);
+    }
+  }
+
+  @Override
+  public void close() {
+    fetcher.close();
+  }
+}

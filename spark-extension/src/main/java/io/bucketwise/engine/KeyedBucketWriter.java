@@ -1,0 +1,213 @@
+package io.bucketwise.engine;
+
+import org.apache.paimon.data.BinaryRow;
+import io.bucketwise.table.BucketId;
+import java.util.Comparator;
+import io.bucketwise.scan.DataFileReader;
+import org.apache.paimon.table.FileStoreTable;
+import java.io.IOException;
+import org.apache.paimon.data.InternalRow;
+import io.bucketwise.scan.KeyLookup;
+import io.bucketwise.write.KeyedFileWriter;
+import java.util.List;
+import io.bucketwise.scan.MergedCursor;
+import io.bucketwise.commit.Messages;
+import io.bucketwise.write.NewFiles;
+import javax.annotation.Nullable;
+import org.apache.paimon.utils.ProjectedRow;
+import org.apache.paimon.types.RowKind;
+import io.bucketwise.table.RowText;
+import org.apache.paimon.types.RowType;
+/**
+ * Nets the travellers of one bucket by key and writes the outcome. Keys are checked as of the
+ * statement's end: a new key may replace a row that the statement retracts, and no other.
+ */
+final class KeyedBucketWriter implements PlaceTask.BucketWriter {
+  private final FileStoreTable table;
+  private final BucketId bucket;
+  private final Intent intent;
+  private final TaskReport report;
+  private final KeyRules rules;
+  private final KeyLookup stored;
+  private final KeyedFileWriter files;
+  private final Comparator<InternalRow> keyOrder;
+  private final ProjectedRow currentKey;
+  private final ProjectedRow nextKey;
+  private final ProjectedRow columns;
+  private final ProjectedRow version;
+  private final ProjectedRow rivalVersion;
+  private final ProjectedRow storedVersion;
+
+  private @Nullable BinaryRow first;
+  private @Nullable BinaryRow retracted;
+  private @Nullable BinaryRow arriving;
+  private @Nullable BinaryRow probe;
+
+  KeyedBucketWriter(
+      DataFileReader reader,
+      BucketId bucket,
+      Destinations destinations,
+      Intent intent,
+      NewFiles newFiles,
+      TaskReport report) {
+    this.table = reader.table();
+    this.bucket = bucket;
+    this.intent = intent;
+    this.report = report;
+    this.rules = new KeyRules(table);
+    this.stored =
+        new KeyLookup(
+            reader,
+            destinations.filesOf(bucket),
+            intent.onDuplicate() == null
+                ? table.coreOptions().sequenceField()
+                : table.rowType().getFieldNames());
+    this.files =
+        new KeyedFileWriter(table, bucket, destinations.nextSequenceNumber(bucket), newFiles);
+    this.keyOrder = MergedCursor.keyOrder(table);
+    int[] keyColumns = table.schema().projection(table.schema().trimmedPrimaryKeys());
+    this.currentKey = ProjectedRow.from(keyColumns);
+    this.nextKey = ProjectedRow.from(keyColumns);
+    this.columns = PlaceTask.columnsOf(table);
+    this.version = rules.versionIn(table.rowType());
+    this.rivalVersion = rules.versionIn(table.rowType());
+    this.storedVersion = rules.versionIn(stored.columns());
+  }
+
+  @Override
+  public void add(BinaryRow record) throws IOException {
+    if (first != null && keyOrder.compare(currentKey, nextKey.replaceRow(record)) != 0) {
+      writeKey();
+    }
+    BinaryRow row = record.copy();
+    if (first == null) {
+      first = row;
+      currentKey.replaceRow(row);
+    }
+    switch (Travellers.roleOf(row)) {
+      case RETRACT -> retracted = row;
+      case PROBE -> probe = row;
+      default -> arriving = arriving == null ? row : settle(arriving, row);
+    }
+  }
+
+  /** Of two rows with one key, only a MERGE's insert may lose, and only by sequence field. */
+  private BinaryRow settle(BinaryRow one, BinaryRow other) {
+    int order = rules.compareVersions(version.replaceRow(one), rivalVersion.replaceRow(other));
+    boolean oneLoses = order < 0 || (order == 0 && isInsert(one));
+    if (!rules.hasVersions() || !isInsert(oneLoses ? one : other)) {
+      throw intent.onDuplicate() == null
+          ? rules.duplicate(one)
+          : inTwoBuckets(one, other, table.rowType(), "Delete one of them");
+    }
+    skipInsert();
+    return oneLoses ? other : one;
+  }
+
+  private void writeKey() throws IOException {
+    if (probe != null && (arriving != null || (retracted == null && isLive(find())))) {
+      throw rules.duplicate(probe);
+    }
+    boolean inPlace = arriving != null && Travellers.roleOf(arriving) == Travellers.Role.UPDATE;
+    if (arriving != null && (inPlace || takesKey(arriving))) {
+      if (intent.onDuplicate() == null) {
+        rules.requireAddition(arriving);
+      }
+      if (retracted != null) {
+        files.log(RowKind.DELETE, columns.replaceRow(retracted));
+      }
+      files.write(inPlace ? RowKind.UPDATE_AFTER : RowKind.INSERT, columns.replaceRow(arriving));
+    } else if (retracted != null) {
+      files.write(RowKind.DELETE, columns.replaceRow(retracted));
+    }
+    first = null;
+    retracted = null;
+    arriving = null;
+    probe = null;
+  }
+
+  /** Whether a row with a new key is written, given what the bucket holds under that key. */
+  private boolean takesKey(BinaryRow row) throws IOException {
+    version.replaceRow(row);
+    int order = 1;
+    if (retracted != null) {
+      order = rules.compareVersions(version, rivalVersion.replaceRow(retracted));
+    } else if (rules.hasVersions() || !isInsert(row) || !intent.insertsAreNew()) {
+      // Even a retraction with a higher sequence field would hide the new row.
+      MergedCursor holder = find();
+      if (holder != null) {
+        order = rules.compareVersions(version, storedVersion.replaceRow(holder.row()));
+        if (!holder.isRetraction() && !displaces(row, holder, order)) {
+          return false;
+        }
+      }
+    }
+    if (order < 0 && !isInsert(row)) {
+      throw rules.older(row);
+    } else if (order < 0) {
+      skipInsert();
+    }
+    return order >= 0;
+  }
+
+  private boolean displaces(BinaryRow row, MergedCursor survivor, int order) {
+    Intent.OnDuplicate policy = intent.onDuplicate();
+    if (policy == null && isInsert(row) && rules.hasVersions() && order <= 0) {
+      skipInsert();
+      return false;
+    } else if (policy == null) {
+      throw rules.duplicate(row);
+    } else if (policy == Intent.OnDuplicate.FAIL) {
+      throw inTwoBuckets(
+          row,
+          survivor.row(),
+          stored.columns(),
+          "Pass on_duplicate => 'keep_misplaced' for the first or 'keep_placed' for the second");
+    }
+    report.counts.add(Counts.Figure.NUM_DELETED_ROWS, 1);
+    if (policy == Intent.OnDuplicate.KEEP_PLACED) {
+      report.counts.add(Counts.Figure.NUM_MOVED_ROWS, -1);
+    }
+    return policy == Intent.OnDuplicate.KEEP_MISPLACED;
+  }
+
+  private RuntimeException inTwoBuckets(
+      InternalRow misplaced, InternalRow other, RowType otherType, String wayOut) {
+    List<String> names = table.rowType().getFieldNames();
+    return ChangeError.DUPLICATE_KEY.failure(
+        "%s has one primary key in two buckets: %s and %s. Nothing was changed. %s."
+            .formatted(
+                table.fullName(),
+                RowText.of(misplaced, table.rowType(), names),
+                RowText.of(other, otherType, names),
+                wayOut));
+  }
+
+  private @Nullable MergedCursor find() throws IOException {
+    return stored.find(currentKey);
+  }
+
+  private static boolean isLive(@Nullable MergedCursor holder) {
+    return holder != null && !holder.isRetraction();
+  }
+
+  private static boolean isInsert(BinaryRow row) {
+    return Travellers.roleOf(row) == Travellers.Role.INSERT;
+  }
+
+  private void skipInsert() {
+    report.counts.recount(Counts.Figure.NUM_INSERTED_ROWS, Counts.Figure.NUM_SKIPPED_ROWS);
+  }
+
+  @Override
+  public void finish() throws IOException {
+    writeKey();
+    report.messages.add(Messages.of(bucket, files.finish()));
+  }
+
+  @Override
+  public void close() {
+    files.close();
+    stored.close();
+  }
+}

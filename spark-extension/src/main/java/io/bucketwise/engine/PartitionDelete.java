@@ -1,0 +1,50 @@
+package io.bucketwise.engine;
+
+import java.util.ArrayList;
+import io.bucketwise.scan.BucketFiles;
+import org.apache.paimon.io.DataFileMeta;
+import org.apache.paimon.table.FileStoreTable;
+import java.util.Iterator;
+import io.bucketwise.jobs.Jobs;
+import java.util.List;
+import io.bucketwise.commit.Messages;
+import java.util.OptionalLong;
+import io.bucketwise.scan.ScanPlan;
+import io.bucketwise.jobs.Shared;
+import io.bucketwise.scan.StoredFile;
+/** Deletes whole partitions by removing their files from the manifests. */
+final class PartitionDelete {
+  private PartitionDelete() {}
+
+  static void run(
+      Jobs jobs, Shared<FileStoreTable> table, List<BucketFiles> buckets, TaskReport report) {
+    List<BucketFiles> uncounted = new ArrayList<>();
+    for (BucketFiles bucket : buckets) {
+      List<DataFileMeta> files = bucket.files().stream().map(StoredFile::meta).toList();
+      report.messages.add(Messages.ofFiles(bucket.id(), List.of(), files));
+      report.reindexedBuckets.add(bucket.id());
+      files.forEach(file -> report.changedFiles.add(file.fileName()));
+      OptionalLong rows = ScanPlan.rowCount(table.get(), bucket);
+      report.counts.add(Counts.Figure.NUM_DELETED_ROWS, rows.orElse(0));
+      if (rows.isEmpty()) {
+        uncounted.add(bucket);
+      }
+    }
+    if (!uncounted.isEmpty()) {
+      ScanPlan plan = ScanPlan.balanced(table.get(), uncounted, null, jobs.parallelism());
+      TargetScan scan = new TargetScan(jobs, table, plan);
+      jobs.run(scan.rows(new int[0]).toJavaRDD(), PartitionDelete::count)
+          .forEach(rows -> report.counts.add(Counts.Figure.NUM_DELETED_ROWS, rows));
+      report.counts.add(Counts.Figure.NUM_FILES_READ, plan.files().size());
+      report.counts.add(Counts.Figure.BYTES_READ, scan.bytesRead());
+    }
+  }
+
+  private static Long count(Iterator<?> rows) {
+    long count = 0;
+    for (; rows.hasNext(); rows.next()) {
+      count++;
+    }
+    return count;
+  }
+}

@@ -1,0 +1,21 @@
+package io.bucketwise.engine;
+
+import org.apache.paimon.table.FileStoreTable;
+import javax.annotation.Nullable;
+import io.bucketwise.table.Settings;
+import io.bucketwise.scan.SnapshotFiles;
+import org.apache.paimon.schema.TableSchema;
+/** A row-level statement, as the engine sees it. The Catalyst layer plans its queries. */
+public interface Statement {
+  Intent intent();
+
+  /** The schema that the statement commits, if it changes it. */
+  @Nullable
+  TableSchema evolvedSchema();
+
+  /** The table as its catalog has it now. */
+  FileStoreTable reloadTable();
+
+  /** The queries of one attempt. Wherever they read the target, they read this snapshot. */
+  Queries pin(SnapshotFiles snapshot, Settings settings);
+}

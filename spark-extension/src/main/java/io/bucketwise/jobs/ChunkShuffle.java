@@ -1,0 +1,54 @@
+package io.bucketwise.jobs;
+
+import java.util.ArrayList;
+import java.util.HashMap;
+import org.apache.spark.HashPartitioner;
+import java.util.function.IntFunction;
+import org.apache.spark.api.java.JavaRDD;
+import java.util.List;
+import java.util.Map;
+import java.io.Serializable;
+import java.util.stream.Stream;
+import scala.Tuple2;
+/** Sends records to numbered tasks, a chunk at a time. */
+public final class ChunkShuffle {
+  /** Reads chunks and adds each record to the output of its task. */
+  public interface Splitter extends Serializable {
+    void split(byte[] chunk, IntFunction<Records> outputs);
+  }
+
+  private static final int CHUNK_BYTES = 512 << 10;
+
+  private ChunkShuffle() {}
+
+  public static JavaRDD<byte[]> shuffle(JavaRDD<byte[]> chunks, int taskCount, Splitter splitter) {
+    // An Integer's hash is its value, so each key goes to the task of that number.
+    return chunks
+        .flatMapToPair(chunk -> split(chunk, splitter).iterator())
+        .partitionBy(new HashPartitioner(taskCount))
+        .values();
+  }
+
+  /** The same for chunks that the driver holds, with no shuffle. */
+  public static List<List<byte[]>> onDriver(List<byte[]> chunks, int taskCount, Splitter splitter) {
+    List<List<byte[]>> tasks =
+        Stream.<List<byte[]>>generate(ArrayList::new).limit(taskCount).toList();
+    for (byte[] chunk : chunks) {
+      split(chunk, splitter).forEach(piece -> tasks.get(piece._1()).add(piece._2()));
+    }
+    return tasks;
+  }
+
+  private static List<Tuple2<Integer, byte[]>> split(byte[] chunk, Splitter splitter) {
+    List<Tuple2<Integer, byte[]>> pieces = new ArrayList<>();
+    Map<Integer, Records> outputs = new HashMap<>();
+    splitter.split(
+        chunk,
+        task ->
+            outputs.computeIfAbsent(
+                task,
+                key -> new Records(CHUNK_BYTES, piece -> pieces.add(new Tuple2<>(key, piece)))));
+    outputs.values().forEach(Records::flush);
+    return pieces;
+  }
+}

@@ -1,0 +1,29 @@
+package io.bucketwise.parquet;
+
+import org.apache.paimon.shade.org.apache.parquet.column.values.bloomfilter.BloomFilter;
+import org.apache.paimon.shade.org.apache.parquet.bytes.BytesInput;
+import org.apache.paimon.shade.org.apache.parquet.column.page.DictionaryPage;
+import org.apache.paimon.shade.org.apache.parquet.column.Encoding;
+import java.util.List;
+import javax.annotation.Nullable;
+import org.apache.paimon.shade.org.apache.parquet.column.statistics.Statistics;
+/**
+ * A column chunk that is ready to write.
+ *
+ * @param cutValues the old values of the rows that were cut and wanted, in order
+ */
+public record EditedChunk(
+    @Nullable DictionaryPage dictionary,
+    List<EditedChunk.DataPage> pages,
+    @Nullable BloomFilter bloomFilter,
+    List<Object> cutValues) {
+
+  /** A compressed page, with {@code size} bytes before compression. */
+  public record DataPage(
+      BytesInput bytes,
+      int size,
+      int rows,
+      int entries,
+      Statistics<?> statistics,
+      Encoding encoding) {}
+}

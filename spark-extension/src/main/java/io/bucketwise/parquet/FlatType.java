@@ -1,0 +1,111 @@
+package io.bucketwise.parquet;
+
+import java.util.Arrays;
+import java.util.function.BiConsumer;
+import org.apache.paimon.data.BinaryString;
+import org.apache.paimon.types.DataType;
+import org.apache.paimon.types.DataTypeChecks;
+import org.apache.paimon.data.Decimal;
+import org.apache.paimon.types.DecimalType;
+import java.util.function.Function;
+import java.util.function.IntFunction;
+import java.util.function.LongFunction;
+import javax.annotation.Nullable;
+import org.apache.paimon.format.parquet.ParquetSchemaConverter;
+import org.apache.paimon.data.Timestamp;
+import java.util.function.ToIntFunction;
+import java.util.function.ToLongFunction;
+/** Converts between Paimon's values of one flat type and the bytes that Paimon stores for them. */
+public final class FlatType {
+  private interface Decoder {
+    Object decode(PlainValues values, int index);
+  }
+
+  private final Decoder decoder;
+  private final BiConsumer<Object, PlainValues> encoder;
+
+  private FlatType(Decoder decoder, BiConsumer<Object, PlainValues> encoder) {
+    this.decoder = decoder;
+    this.encoder = encoder;
+  }
+
+  Object decode(PlainValues values, int index) {
+    return decoder.decode(values, index);
+  }
+
+  void encode(Object value, PlainValues target) {
+    encoder.accept(value, target);
+  }
+
+  /** Null for nested types and nanosecond timestamps, which only Paimon converts. */
+  public static @Nullable FlatType of(DataType type) {
+    return switch (type.getTypeRoot()) {
+      case BOOLEAN ->
+          new FlatType(
+              (in, i) -> in.data()[in.start(i)] != 0,
+              (value, out) -> out.addBytes(new byte[] {(byte) ((Boolean) value ? 1 : 0)}));
+      case TINYINT -> ints(bits -> (byte) bits, value -> (Byte) value);
+      case SMALLINT -> ints(bits -> (short) bits, value -> (Short) value);
+      case INTEGER, DATE, TIME_WITHOUT_TIME_ZONE -> ints(bits -> bits, value -> (Integer) value);
+      case BIGINT -> longs(bits -> bits, value -> (Long) value);
+      case FLOAT -> ints(Float::intBitsToFloat, value -> Float.floatToIntBits((Float) value));
+      case DOUBLE ->
+          longs(Double::longBitsToDouble, value -> Double.doubleToLongBits((Double) value));
+      case CHAR, VARCHAR ->
+          bytes(BinaryString::fromBytes, value -> ((BinaryString) value).toBytes());
+      case BINARY, VARBINARY -> bytes(bytes -> bytes, value -> (byte[]) value);
+      case DECIMAL -> decimal((DecimalType) type);
+      case TIMESTAMP_WITHOUT_TIME_ZONE, TIMESTAMP_WITH_LOCAL_TIME_ZONE ->
+          timestamp(DataTypeChecks.getPrecision(type));
+      default -> null;
+    };
+  }
+
+  private static FlatType decimal(DecimalType type) {
+    int precision = type.getPrecision();
+    int scale = type.getScale();
+    LongFunction<Object> unscaled = bits -> Decimal.fromUnscaledLong(bits, precision, scale);
+    if (ParquetSchemaConverter.is32BitDecimal(precision)) {
+      return ints(unscaled::apply, value -> (int) ((Decimal) value).toUnscaledLong());
+    }
+    if (ParquetSchemaConverter.is64BitDecimal(precision)) {
+      return longs(unscaled, value -> ((Decimal) value).toUnscaledLong());
+    }
+    int width = ParquetSchemaConverter.computeMinBytesForDecimalPrecision(precision);
+    return bytes(
+        bytes -> Decimal.fromUnscaledBytes(bytes, precision, scale),
+        value -> signExtended(((Decimal) value).toUnscaledBytes(), width));
+  }
+
+  private static byte[] signExtended(byte[] number, int width) {
+    byte[] wide = new byte[width];
+    Arrays.fill(wide, (byte) (number[0] < 0 ? -1 : 0));
+    System.arraycopy(number, 0, wide, width - number.length, number.length);
+    return wide;
+  }
+
+  private static @Nullable FlatType timestamp(int precision) {
+    if (precision <= 3) {
+      return longs(Timestamp::fromEpochMillis, value -> ((Timestamp) value).getMillisecond());
+    }
+    return precision <= 6
+        ? longs(Timestamp::fromMicros, value -> ((Timestamp) value).toMicros())
+        : null;
+  }
+
+  private static FlatType ints(IntFunction<Object> decode, ToIntFunction<Object> encode) {
+    return new FlatType(
+        (in, i) -> decode.apply(in.intAt(i)), (value, out) -> out.addInt(encode.applyAsInt(value)));
+  }
+
+  private static FlatType longs(LongFunction<Object> decode, ToLongFunction<Object> encode) {
+    return new FlatType(
+        (in, i) -> decode.apply(in.longAt(i)),
+        (value, out) -> out.addLong(encode.applyAsLong(value)));
+  }
+
+  private static FlatType bytes(Function<byte[], Object> decode, Function<Object, byte[]> encode) {
+    return new FlatType(
+        (in, i) -> decode.apply(in.copyAt(i)), (value, out) -> out.addBytes(encode.apply(value)));
+  }
+}

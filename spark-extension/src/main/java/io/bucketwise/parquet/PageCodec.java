@@ -1,0 +1,92 @@
+package io.bucketwise.parquet;
+
+import java.util.Arrays;
+import org.apache.paimon.shade.org.apache.parquet.bytes.BytesInput;
+import org.apache.paimon.shade.org.apache.parquet.hadoop.CodecFactory;
+import java.io.IOException;
+import javax.annotation.Nullable;
+import org.apache.paimon.shade.org.apache.parquet.column.ParquetProperties;
+import org.apache.paimon.shade.org.apache.parquet.conf.PlainParquetConfiguration;
+import com.github.luben.zstd.Zstd;
+import com.github.luben.zstd.ZstdCompressCtx;
+import com.github.luben.zstd.ZstdDecompressCtx;
+import org.apache.paimon.shade.org.apache.parquet.hadoop.metadata.CompressionCodecName;
+
+/**
+ * Compresses whole pages, for one thread. Parquet's zstd codec opens a stream and a native context
+ * for every page, so zstd is called directly.
+ */
+public final class PageCodec implements AutoCloseable {
+  /** Spare bytes after a decompressed page, so that bits can be read a word at a time. */
+  static final int SLACK = Long.BYTES;
+
+  private final ParquetSettings settings;
+  private @Nullable ZstdCompressCtx compressor;
+  private @Nullable ZstdDecompressCtx decompressor;
+  private @Nullable CodecFactory otherCodecs;
+  private byte[] scratch = new byte[0];
+
+  public PageCodec(ParquetSettings settings) {
+    this.settings = settings;
+  }
+
+  byte[] decompress(CompressionCodecName codec, byte[] data, int offset, int length, int size)
+      throws IOException {
+    byte[] page = new byte[size + SLACK];
+    int produced;
+    if (codec == CompressionCodecName.ZSTD) {
+      if (decompressor == null) {
+        decompressor = new ZstdDecompressCtx();
+      }
+      produced = decompressor.decompressByteArray(page, 0, size, data, offset, length);
+    } else {
+      BytesInput input = BytesInput.from(data, offset, length);
+      BytesInput output = otherCodecs().getDecompressor(codec).decompress(input, size);
+      produced = output.toInputStream().readNBytes(page, 0, size);
+    }
+    if (produced != size) {
+      throw new IOException("A Parquet page has " + produced + " bytes in place of " + size);
+    }
+    return page;
+  }
+
+  BytesInput compress(CompressionCodecName codec, byte[] page, int length) throws IOException {
+    if (codec != CompressionCodecName.ZSTD) {
+      BytesInput output =
+          otherCodecs().getCompressor(codec).compress(BytesInput.from(page, 0, length));
+      return BytesInput.from(output.toInputStream().readAllBytes());
+    }
+    if (compressor == null) {
+      compressor = new ZstdCompressCtx().setLevel(settings.zstdLevel());
+    }
+    int bound = Math.toIntExact(Zstd.compressBound(length));
+    if (scratch.length < bound) {
+      scratch = new byte[bound];
+    }
+    int size = compressor.compressByteArray(scratch, 0, scratch.length, page, 0, length);
+    return BytesInput.from(Arrays.copyOf(scratch, size));
+  }
+
+  private CodecFactory otherCodecs() {
+    if (otherCodecs == null) {
+      otherCodecs =
+          new CodecFactory(
+              new PlainParquetConfiguration(settings.options().toMap()),
+              ParquetProperties.DEFAULT_PAGE_SIZE);
+    }
+    return otherCodecs;
+  }
+
+  @Override
+  public void close() {
+    if (compressor != null) {
+      compressor.close();
+    }
+    if (decompressor != null) {
+      decompressor.close();
+    }
+    if (otherCodecs != null) {
+      otherCodecs.release();
+    }
+  }
+}

@@ -1,0 +1,175 @@
+package io.bucketwise.parquet;
+
+import java.util.Arrays;
+import org.apache.paimon.shade.org.apache.parquet.io.api.Binary;
+import java.nio.ByteOrder;
+import java.lang.invoke.MethodHandles;
+import org.apache.paimon.shade.org.apache.parquet.schema.PrimitiveType;
+import java.lang.invoke.VarHandle;
+/**
+ * Values of one column in Parquet's PLAIN encoding, back to back, with random access. A boolean
+ * takes a whole byte here.
+ */
+final class PlainValues {
+  private static final VarHandle INTS =
+      MethodHandles.byteArrayViewVarHandle(int[].class, ByteOrder.LITTLE_ENDIAN);
+  private static final VarHandle LONGS =
+      MethodHandles.byteArrayViewVarHandle(long[].class, ByteOrder.LITTLE_ENDIAN);
+
+  /** The width of values that each start with their length. */
+  static final int VARIABLE = -1;
+
+  private final int width;
+  private byte[] data;
+  private final int base;
+  private int end;
+  private int size;
+
+  /** Where each variable value's length stands. */
+  private int[] starts;
+
+  PlainValues(int width, int expectedValues, int expectedBytes) {
+    this.width = width;
+    this.data = new byte[expectedBytes];
+    this.base = 0;
+    this.starts = new int[width == VARIABLE ? expectedValues + 1 : 0];
+  }
+
+  /** Views {@code count} values in {@code data}. */
+  PlainValues(int width, byte[] data, int offset, int count) {
+    this.width = width;
+    this.data = data;
+    this.base = offset;
+    this.size = count;
+    this.starts = new int[width == VARIABLE ? count + 1 : 0];
+    if (width == VARIABLE) {
+      int at = offset;
+      for (int i = 0; i < count; i++) {
+        starts[i] = at;
+        at += Integer.BYTES + readInt(data, at);
+      }
+      starts[count] = at;
+    }
+    this.end = entryStart(count);
+  }
+
+  static int widthOf(PrimitiveType type) {
+    return switch (type.getPrimitiveTypeName()) {
+      case BOOLEAN -> 1;
+      case INT32, FLOAT -> 4;
+      case INT64, DOUBLE -> 8;
+      case INT96 -> 12;
+      case FIXED_LEN_BYTE_ARRAY -> type.getTypeLength();
+      case BINARY -> VARIABLE;
+    };
+  }
+
+  static int readInt(byte[] data, int offset) {
+    return (int) INTS.get(data, offset);
+  }
+
+  static long readLong(byte[] data, int offset) {
+    return (long) LONGS.get(data, offset);
+  }
+
+  static void writeInt(byte[] data, int offset, int value) {
+    INTS.set(data, offset, value);
+  }
+
+  int size() {
+    return size;
+  }
+
+  int byteSize() {
+    return end - base;
+  }
+
+  byte[] data() {
+    return data;
+  }
+
+  /** Where the encoding of a value starts, its length included. */
+  int entryStart(int index) {
+    return width == VARIABLE ? starts[index] : base + index * width;
+  }
+
+  int start(int index) {
+    return width == VARIABLE ? starts[index] + Integer.BYTES : base + index * width;
+  }
+
+  int length(int index) {
+    return width == VARIABLE ? starts[index + 1] - starts[index] - Integer.BYTES : width;
+  }
+
+  int intAt(int index) {
+    return readInt(data, base + index * Integer.BYTES);
+  }
+
+  long longAt(int index) {
+    return readLong(data, base + index * Long.BYTES);
+  }
+
+  byte[] copyAt(int index) {
+    int start = start(index);
+    return Arrays.copyOfRange(data, start, start + length(index));
+  }
+
+  Binary binaryAt(int index) {
+    return Binary.fromConstantByteArray(data, start(index), length(index));
+  }
+
+  void addInt(int value) {
+    reserve(1, Integer.BYTES);
+    writeInt(data, end, value);
+    added(Integer.BYTES);
+  }
+
+  void addLong(long value) {
+    reserve(1, Long.BYTES);
+    LONGS.set(data, end, value);
+    added(Long.BYTES);
+  }
+
+  void addBytes(byte[] value) {
+    int prefix = width == VARIABLE ? Integer.BYTES : 0;
+    reserve(1, prefix + value.length);
+    if (width == VARIABLE) {
+      writeInt(data, end, value.length);
+    }
+    System.arraycopy(value, 0, data, end + prefix, value.length);
+    added(prefix + value.length);
+  }
+
+  void addRange(PlainValues source, int from, int to) {
+    int first = source.entryStart(from);
+    int length = source.entryStart(to) - first;
+    reserve(to - from, length);
+    System.arraycopy(source.data, first, data, end, length);
+    if (width == VARIABLE) {
+      int shift = end - first;
+      for (int i = 1; i <= to - from; i++) {
+        starts[size + i] = source.starts[from + i] + shift;
+      }
+    }
+    size += to - from;
+    end += length;
+  }
+
+  private void added(int bytes) {
+    end += bytes;
+    size++;
+    if (width == VARIABLE) {
+      starts[size] = end;
+    }
+  }
+
+  private void reserve(int values, int bytes) {
+    int needed = Math.addExact(end, bytes);
+    if (needed > data.length) {
+      data = Arrays.copyOf(data, Math.max(needed, data.length + (data.length >> 1)));
+    }
+    if (width == VARIABLE && size + values >= starts.length) {
+      starts = Arrays.copyOf(starts, Math.max(size + values + 1, starts.length * 2));
+    }
+  }
+}

@@ -1,0 +1,136 @@
+package io.bucketwise.parquet;
+
+import java.io.BufferedOutputStream;
+import java.io.Closeable;
+import org.apache.paimon.shade.org.apache.parquet.column.ColumnDescriptor;
+import org.apache.paimon.shade.org.apache.parquet.column.Encoding;
+import org.apache.paimon.fs.FileIO;
+import java.io.IOException;
+import java.io.OutputStream;
+import org.apache.paimon.shade.org.apache.parquet.hadoop.ParquetFileWriter;
+import org.apache.paimon.shade.org.apache.parquet.hadoop.metadata.ParquetMetadata;
+import org.apache.paimon.fs.Path;
+import org.apache.paimon.fs.PositionOutputStream;
+import org.apache.paimon.format.parquet.writer.StreamOutputFile;
+/** Writes a Parquet file from copied and edited chunks of another, in their order. */
+public final class SplicedFile implements Closeable {
+  private final ParquetSource source;
+  private final BufferedOutput out;
+  private final ParquetFileWriter writer;
+
+  public SplicedFile(ParquetSource source, FileIO fileIO, Path path, ParquetSettings settings)
+      throws IOException {
+    this.source = source;
+    this.out = new BufferedOutput(fileIO.newOutputStream(path, false));
+    this.writer =
+        new ParquetFileWriter(
+            new StreamOutputFile(out),
+            source.schema(),
+            ParquetFileWriter.Mode.CREATE,
+            /* rowGroupSize= */ Long.MAX_VALUE,
+            /* maxPaddingSize= */ 0,
+            settings.columnIndexTruncateLength(),
+            settings.statisticsTruncateLength(),
+            /* pageWriteChecksumEnabled= */ true);
+    writer.start();
+  }
+
+  public void startGroup(int rows) throws IOException {
+    writer.startBlock(rows);
+  }
+
+  public void copy(int group, int leaf) throws IOException {
+    source.copyTo(writer, group, leaf);
+  }
+
+  @SuppressWarnings("deprecation") // Version 1 pages name BIT_PACKED for levels that they lack.
+  public void write(int group, int leaf, EditedChunk chunk) throws IOException {
+    ColumnDescriptor column = source.leaves().get(leaf);
+    long entries = chunk.pages().stream().mapToLong(EditedChunk.DataPage::entries).sum();
+    writer.startColumn(column, entries, source.chunk(group, leaf).getCodec());
+    if (chunk.dictionary() != null) {
+      writer.writeDictionaryPage(chunk.dictionary());
+    }
+    for (EditedChunk.DataPage page : chunk.pages()) {
+      writer.writeDataPage(
+          page.entries(),
+          page.size(),
+          page.bytes(),
+          page.statistics(),
+          page.rows(),
+          column.getMaxRepetitionLevel() == 0 ? Encoding.BIT_PACKED : Encoding.RLE,
+          column.getMaxDefinitionLevel() == 0 ? Encoding.BIT_PACKED : Encoding.RLE,
+          page.encoding());
+    }
+    if (chunk.bloomFilter() != null) {
+      writer.addBloomFilter(String.join(".", column.getPath()), chunk.bloomFilter());
+    }
+    writer.endColumn();
+  }
+
+  public void endGroup() throws IOException {
+    writer.endBlock();
+  }
+
+  /** Completes the file and returns its footer. */
+  public ParquetMetadata finish() throws IOException {
+    writer.end(source.keyValues());
+    out.close();
+    return writer.getFooter();
+  }
+
+  public long size() {
+    return out.getPos();
+  }
+
+  @Override
+  public void close() throws IOException {
+    out.close();
+  }
+
+  /** Parquet writes headers a byte at a time, and Paimon's local streams have no buffer. */
+  private static final class BufferedOutput extends PositionOutputStream {
+    private final OutputStream out;
+    private long position;
+    private boolean closed;
+
+    BufferedOutput(OutputStream out) {
+      this.out = new BufferedOutputStream(out, 256 << 10);
+    }
+
+    @Override
+    public long getPos() {
+      return position;
+    }
+
+    @Override
+    public void write(int value) throws IOException {
+      out.write(value);
+      position++;
+    }
+
+    @Override
+    public void write(byte[] data) throws IOException {
+      write(data, 0, data.length);
+    }
+
+    @Override
+    public void write(byte[] data, int offset, int length) throws IOException {
+      out.write(data, offset, length);
+      position += length;
+    }
+
+    @Override
+    public void flush() throws IOException {
+      out.flush();
+    }
+
+    @Override
+    public void close() throws IOException {
+      if (!closed) {
+        closed = true;
+        out.close();
+      }
+    }
+  }
+}

@@ -1,0 +1,129 @@
+package io.bucketwise.row;
+
+import org.apache.spark.sql.catalyst.util.ArrayData;
+import org.apache.paimon.types.ArrayType;
+import java.util.Arrays;
+import org.apache.paimon.data.BinaryString;
+import org.apache.paimon.types.DataType;
+import org.apache.paimon.types.DataTypeChecks;
+import org.apache.paimon.types.DataTypes;
+import org.apache.paimon.data.Decimal;
+import org.apache.paimon.types.DecimalType;
+import org.apache.paimon.data.GenericArray;
+import org.apache.paimon.data.GenericMap;
+import org.apache.paimon.data.GenericRow;
+import org.apache.paimon.data.variant.GenericVariant;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import org.apache.spark.sql.catalyst.util.MapData;
+import org.apache.paimon.types.MapType;
+import org.apache.paimon.types.MultisetType;
+import javax.annotation.Nullable;
+import org.apache.paimon.types.RowType;
+import org.apache.paimon.data.Timestamp;
+import org.apache.spark.unsafe.types.VariantVal;
+import org.apache.spark.sql.catalyst.expressions.SpecializedGetters;
+import org.apache.spark.sql.catalyst.util.DateTimeUtils;
+import org.apache.paimon.spark.util.shim.TypeUtils;
+
+/**
+ * Copies one Spark value into Paimon's form. Paimon's own row wrapper cannot copy, and converts
+ * every decimal through BigDecimal.
+ */
+@FunctionalInterface
+public interface ToPaimon {
+  /** The field is not null. */
+  Object convert(SpecializedGetters row, int field);
+
+  default @Nullable Object get(SpecializedGetters row, int field) {
+    return row.isNullAt(field) ? null : convert(row, field);
+  }
+
+  static ToPaimon[] forFields(RowType type) {
+    return type.getFieldTypes().stream().map(ToPaimon::of).toArray(ToPaimon[]::new);
+  }
+
+  static ToPaimon of(DataType type) {
+    return switch (type.getTypeRoot()) {
+      case BOOLEAN -> SpecializedGetters::getBoolean;
+      case TINYINT -> SpecializedGetters::getByte;
+      case SMALLINT -> SpecializedGetters::getShort;
+      case INTEGER, DATE, TIME_WITHOUT_TIME_ZONE -> SpecializedGetters::getInt;
+      case BIGINT -> SpecializedGetters::getLong;
+      case FLOAT -> SpecializedGetters::getFloat;
+      case DOUBLE -> SpecializedGetters::getDouble;
+      case CHAR, VARCHAR ->
+          (row, field) -> BinaryString.fromBytes(row.getUTF8String(field).copy().getBytes());
+      case BINARY, VARBINARY -> SpecializedGetters::getBinary;
+      case DECIMAL -> decimal((DecimalType) type);
+      case TIMESTAMP_WITHOUT_TIME_ZONE, TIMESTAMP_WITH_LOCAL_TIME_ZONE -> timestamp(type);
+      case VARIANT ->
+          (row, field) -> {
+            VariantVal variant = row.getVariant(field);
+            return new GenericVariant(variant.getValue(), variant.getMetadata());
+          };
+      case ARRAY -> {
+        ToPaimon element = of(((ArrayType) type).getElementType());
+        yield (row, field) -> new GenericArray(elements(row.getArray(field), element));
+      }
+      case MAP -> map(((MapType) type).getKeyType(), ((MapType) type).getValueType());
+      case MULTISET -> map(((MultisetType) type).getElementType(), DataTypes.INT());
+      case ROW -> {
+        ToPaimon[] fields = forFields((RowType) type);
+        yield (row, field) -> row(row.getStruct(field, fields.length), fields);
+      }
+      default -> throw new IllegalArgumentException("No conversion to " + type);
+    };
+  }
+
+  static GenericRow row(SpecializedGetters struct, ToPaimon[] fields) {
+    GenericRow row = new GenericRow(fields.length);
+    for (int field = 0; field < fields.length; field++) {
+      row.setField(field, fields[field].get(struct, field));
+    }
+    return row;
+  }
+
+  private static ToPaimon decimal(DecimalType type) {
+    int precision = type.getPrecision();
+    int scale = type.getScale();
+    return (row, field) -> {
+      org.apache.spark.sql.types.Decimal value = row.getDecimal(field, precision, scale);
+      return Decimal.isCompact(precision) && value.scale() == scale
+          ? Decimal.fromUnscaledLong(value.toUnscaledLong(), precision, scale)
+          : Decimal.fromBigDecimal(value.toJavaBigDecimal(), precision, scale);
+    };
+  }
+
+  private static ToPaimon timestamp(DataType type) {
+    if (TypeUtils.treatPaimonTimestampTypeAsSparkTimestampType()) {
+      return (row, field) ->
+          Timestamp.fromSQLTimestamp(DateTimeUtils.toJavaTimestamp(row.getLong(field)));
+    }
+    // Files hold only milliseconds of such a column, and keys must compare as they are stored.
+    return DataTypeChecks.getPrecision(type) <= 3
+        ? (row, field) -> Timestamp.fromEpochMillis(Math.floorDiv(row.getLong(field), 1000))
+        : (row, field) -> Timestamp.fromMicros(row.getLong(field));
+  }
+
+  private static ToPaimon map(DataType keyType, DataType valueType) {
+    ToPaimon key = of(keyType);
+    ToPaimon value = of(valueType);
+    return (row, field) -> {
+      MapData data = row.getMap(field);
+      Object[] keys = elements(data.keyArray(), key);
+      Object[] values = elements(data.valueArray(), value);
+      Map<Object, Object> map = new LinkedHashMap<>();
+      for (int i = 0; i < keys.length; i++) {
+        map.put(keys[i], values[i]);
+      }
+      return new GenericMap(map);
+    };
+  }
+
+  private static Object[] elements(ArrayData array, ToPaimon element) {
+    Object[] values = new Object[array.numElements()];
+    Arrays.setAll(values, i -> element.get(array, i));
+    return values;
+  }
+}

@@ -1,0 +1,52 @@
+package io.bucketwise.scan;
+
+import io.bucketwise.table.BucketId;
+import org.apache.paimon.table.source.DeletionFile;
+import org.apache.paimon.index.IndexFileMeta;
+import java.util.List;
+import java.util.Map;
+import java.io.Serializable;
+/** Some or all data files of a bucket, with all of its deletion vectors. */
+public final class BucketFiles implements Serializable {
+  private final BucketId id;
+  private final List<StoredFile> files;
+  private final Map<String, DeletionFile> deletions;
+  private final transient List<IndexFileMeta> deletionIndexes;
+
+  BucketFiles(
+      BucketId id,
+      List<StoredFile> files,
+      Map<String, DeletionFile> deletions,
+      List<IndexFileMeta> deletionIndexes) {
+    this.id = id;
+    this.files = files;
+    this.deletions = deletions;
+    this.deletionIndexes = deletionIndexes;
+  }
+
+  public BucketId id() {
+    return id;
+  }
+
+  public List<StoredFile> files() {
+    return files;
+  }
+
+  /** By data file name. */
+  public Map<String, DeletionFile> deletions() {
+    return deletions;
+  }
+
+  /** The index files that hold the deletion vectors. Only the driver has them. */
+  public List<IndexFileMeta> deletionIndexes() {
+    return deletionIndexes;
+  }
+
+  public long maxSequenceNumber() {
+    return files.stream().mapToLong(file -> file.meta().maxSequenceNumber()).max().orElse(-1);
+  }
+
+  public long sizeInBytes() {
+    return files.stream().mapToLong(file -> file.meta().fileSize()).sum();
+  }
+}

@@ -1,0 +1,186 @@
+package io.bucketwise.scan;
+
+import java.util.ArrayList;
+import org.apache.paimon.data.BinaryRow;
+import io.bucketwise.table.BucketId;
+import org.apache.paimon.types.DataField;
+import org.apache.paimon.io.DataFileMeta;
+import org.apache.paimon.io.DataFileRecordReader;
+import org.apache.paimon.deletionvectors.DeletionVector;
+import org.apache.paimon.format.FileFormatDiscover;
+import org.apache.paimon.fs.FileIO;
+import org.apache.paimon.reader.FileRecordIterator;
+import org.apache.paimon.utils.FileStorePathFactory;
+import org.apache.paimon.table.FileStoreTable;
+import org.apache.paimon.format.FormatReaderContext;
+import org.apache.paimon.utils.FormatReaderMapping;
+import java.util.HashMap;
+import java.io.IOException;
+import org.apache.paimon.data.InternalRow;
+import org.apache.paimon.KeyValue;
+import java.util.List;
+import java.util.Map;
+import javax.annotation.Nullable;
+import org.apache.paimon.partition.PartitionUtils;
+import org.apache.paimon.fs.Path;
+import org.apache.paimon.predicate.Predicate;
+import org.apache.paimon.predicate.PredicateBuilder;
+import org.apache.paimon.table.PrimaryKeyTableUtils;
+import org.apache.paimon.types.RowType;
+import org.apache.paimon.schema.TableSchema;
+/**
+ * Opens data files through Paimon's vectorized readers, which evolve them to the table's schema. A
+ * lost or corrupt file is always an error. Not thread-safe.
+ */
+public final class DataFileReader {
+  private record Layout(
+      long schemaId, String format, RowType readType, @Nullable Predicate filter) {}
+
+  private final FileStoreTable table;
+  private final ReadAheadFileIO fileIO;
+  private final FileStorePathFactory paths;
+  private final Map<Long, TableSchema> schemas = new HashMap<>();
+  private final Map<Layout, FormatReaderMapping> mappings = new HashMap<>();
+
+  public DataFileReader(FileStoreTable table) {
+    this.table = table;
+    this.fileIO = new ReadAheadFileIO(table.fileIO());
+    this.paths = table.store().pathFactory();
+    // The table's own schema may not be stored yet.
+    schemas.put(table.schema().id(), table.schema());
+  }
+
+  public FileStoreTable table() {
+    return table;
+  }
+
+  /** Reads through it count in {@link #bytesRead}. */
+  public FileIO fileIO() {
+    return fileIO;
+  }
+
+  public long bytesRead() {
+    return fileIO.bytesRead();
+  }
+
+  /** The schema that the file was written under. */
+  public TableSchema schemaOf(DataFileMeta file) {
+    return schemas.computeIfAbsent(file.schemaId(), id -> table.schemaManager().schema(id));
+  }
+
+  public Path pathOf(StoredFile file) {
+    BucketId home = file.home();
+    return file.meta()
+        .externalPath()
+        .map(Path::new)
+        .orElseGet(
+            () ->
+                new Path(
+                    paths.bucketPath(home.partition(), home.bucket()), file.meta().fileName()));
+  }
+
+  public @Nullable DeletionVector deletionsOf(StoredFile file) throws IOException {
+    return file.deletions() == null ? null : DeletionVector.read(fileIO, file.deletions());
+  }
+
+  /** Reads the rows that no deletion vector hides. Rows that fail the filter may be left out. */
+  public RowCursor open(StoredFile file, RowType readType, @Nullable Predicate filter)
+      throws IOException {
+    DataFileMeta meta = file.meta();
+    FormatReaderMapping mapping =
+        mappings.computeIfAbsent(
+            new Layout(meta.schemaId(), meta.fileFormat(), readType, filter),
+            layout -> mapping(meta, readType, filter));
+    DeletionVector hidden = deletionsOf(file);
+    return new FileCursor(
+        file,
+        hidden,
+        new DataFileRecordReader(
+            readType,
+            mapping.getReaderFactory(),
+            new FormatReaderContext(fileIO, pathOf(file), meta.fileSize(), null, null),
+            /* ignoreCorruptFiles= */ false,
+            /* ignoreLostFiles= */ false,
+            mapping.getIndexMapping(),
+            mapping.getCastMapping(),
+            PartitionUtils.create(mapping.getPartitionPair(), file.home().partition()),
+            /* rowTrackingEnabled= */ false,
+            /* firstRowId= */ null,
+            meta.maxSequenceNumber(),
+            Map.of()));
+  }
+
+  private FormatReaderMapping mapping(
+      DataFileMeta file, RowType readType, @Nullable Predicate filter) {
+    return new FormatReaderMapping.Builder(
+            FileFormatDiscover.of(table.coreOptions()),
+            new ArrayList<>(readType.getFields()),
+            DataFileReader::storedFields,
+            filter == null ? null : PredicateBuilder.splitAnd(filter),
+            null,
+            null)
+        .build(file.fileFormat(), table.schema(), schemaOf(file));
+  }
+
+  private static List<DataField> storedFields(TableSchema schema) {
+    if (schema.primaryKeys().isEmpty()) {
+      return schema.fields();
+    }
+    PrimaryKeyTableUtils.PrimaryKeyFieldsExtractor fields =
+        PrimaryKeyTableUtils.PrimaryKeyFieldsExtractor.EXTRACTOR;
+    return KeyValue.createKeyValueFields(fields.keyFields(schema), fields.valueFields(schema));
+  }
+
+  private static final class FileCursor implements RowCursor {
+    private final StoredFile file;
+    private final @Nullable DeletionVector hidden;
+    private final DataFileRecordReader reader;
+    private @Nullable FileRecordIterator<InternalRow> batch;
+    private InternalRow row = BinaryRow.EMPTY_ROW;
+    private long position;
+
+    FileCursor(StoredFile file, @Nullable DeletionVector hidden, DataFileRecordReader reader) {
+      this.file = file;
+      this.hidden = hidden;
+      this.reader = reader;
+    }
+
+    @Override
+    public boolean next() throws IOException {
+      while (batch != null || (batch = reader.readBatch()) != null) {
+        InternalRow next = batch.next();
+        if (next == null) {
+          batch.releaseBatch();
+          batch = null;
+          continue;
+        }
+        row = next;
+        position = batch.returnedPosition();
+        if (hidden == null || !hidden.isDeleted(position)) {
+          return true;
+        }
+      }
+      return false;
+    }
+
+    @Override
+    public InternalRow row() {
+      return row;
+    }
+
+    @Override
+    public StoredFile file() {
+      return file;
+    }
+
+    @Override
+    public long position() {
+      return position;
+    }
+
+    @Override
+    public void close() throws IOException {
+      reader.close();
+    }
+  }
+}

@@ -1,0 +1,61 @@
+package io.bucketwise.scan;
+
+import java.util.ArrayList;
+import java.io.Closeable;
+import java.util.Comparator;
+import org.apache.paimon.table.FileStoreTable;
+import java.io.IOException;
+import org.apache.paimon.data.InternalRow;
+import java.util.LinkedHashSet;
+import java.util.List;
+import javax.annotation.Nullable;
+import org.apache.paimon.types.RowType;
+import java.util.Set;
+/** Finds the latest versions of ascending keys in some files of one bucket, in a single pass. */
+public final class KeyLookup implements Closeable {
+  private final DataFileReader reader;
+  private final List<StoredFile> files;
+  private final RowType columns;
+  private final Comparator<InternalRow> keyOrder;
+  private @Nullable MergedCursor cursor;
+  private boolean more;
+
+  /** The rows that are found have the key fields, and then those of {@code extraColumns}. */
+  public KeyLookup(DataFileReader reader, List<StoredFile> files, List<String> extraColumns) {
+    FileStoreTable table = reader.table();
+    Set<String> names = new LinkedHashSet<>(table.schema().trimmedPrimaryKeys());
+    names.addAll(extraColumns);
+    this.reader = reader;
+    this.files = files;
+    this.columns = table.rowType().project(new ArrayList<>(names));
+    this.keyOrder = MergedCursor.keyOrder(table);
+  }
+
+  public RowType columns() {
+    return columns;
+  }
+
+  /** The cursor on the key's latest version, which may be a retraction, or null. */
+  public @Nullable MergedCursor find(InternalRow key) throws IOException {
+    if (cursor == null) {
+      List<StoredFile> ahead =
+          files.stream().filter(file -> keyOrder.compare(file.meta().maxKey(), key) >= 0).toList();
+      if (ahead.stream().allMatch(file -> keyOrder.compare(file.meta().minKey(), key) > 0)) {
+        return null;
+      }
+      cursor = new MergedCursor(reader, ahead, columns, true);
+      more = cursor.next();
+    }
+    while (more && keyOrder.compare(cursor.row(), key) < 0) {
+      more = cursor.next();
+    }
+    return more && keyOrder.compare(cursor.row(), key) == 0 ? cursor : null;
+  }
+
+  @Override
+  public void close() {
+    if (cursor != null) {
+      cursor.close();
+    }
+  }
+}

@@ -1,0 +1,231 @@
+package io.bucketwise.scan;
+
+import static java.util.Objects.requireNonNull;
+import java.util.HashMap;
+import java.util.OptionalLong;
+import java.util.ArrayList;
+import java.util.BitSet;
+import io.bucketwise.table.BucketId;
+import java.util.Collections;
+import java.util.stream.Collectors;
+import java.util.Comparator;
+import org.apache.paimon.table.FileStoreTable;
+import java.util.function.Function;
+import java.io.IOException;
+import java.util.List;
+import java.util.Map;
+import javax.annotation.Nullable;
+import org.apache.paimon.predicate.Predicate;
+import java.util.PriorityQueue;
+import org.apache.paimon.types.RowType;
+import java.io.Serializable;
+import io.bucketwise.table.TableError;
+import java.util.function.ToIntFunction;
+import java.util.TreeMap;
+/**
+ * The files that a scan reads, and which task reads each. Files are numbered bucket by bucket, and
+ * a row's locator packs its file's number and its position into one sortable value.
+ */
+public final class ScanPlan implements Serializable {
+  private static final int POSITION_BITS = 38;
+  private static final long MAX_FILES = 1L << (Long.SIZE - 1 - POSITION_BITS);
+  private static final long TASK_BYTES = 48L << 20;
+  private static final long OPEN_COST_BYTES = 256L << 10;
+
+  /** A run of files that is read together: one file as it is, or several merged by key. */
+  public record Unit(int bucket, int firstFile, int fileCount, boolean merged)
+      implements Serializable {}
+
+  private final List<BucketFiles> buckets = new ArrayList<>();
+  private final List<StoredFile> files = new ArrayList<>();
+  private final List<Unit> units = new ArrayList<>();
+  private final List<Integer> bucketOfFile = new ArrayList<>();
+  private final List<List<Unit>> tasks = new ArrayList<>();
+  private final BitSet splitBuckets = new BitSet();
+  private final @Nullable Predicate filter;
+
+  private ScanPlan(
+      List<BucketFiles> listed,
+      @Nullable Predicate filter,
+      Function<BucketFiles, List<ScanUnits.Group>> grouping) {
+    this.filter = filter;
+    for (BucketFiles bucket : listed) {
+      List<ScanUnits.Group> groups = grouping.apply(bucket);
+      for (ScanUnits.Group group : groups) {
+        units.add(new Unit(buckets.size(), files.size(), group.files().size(), group.merged()));
+        files.addAll(group.files());
+        bucketOfFile.addAll(Collections.nCopies(group.files().size(), buckets.size()));
+      }
+      if (!groups.isEmpty()) {
+        buckets.add(bucket);
+      }
+    }
+    if (files.size() > MAX_FILES) {
+      throw TableError.UNSUPPORTED_CHANGE.refuse(
+          "A statement can read at most " + MAX_FILES + " files. Run it by partitions.");
+    }
+  }
+
+  /** Spreads the files evenly. A bucket stays in one task unless it is larger than a task. */
+  public static ScanPlan balanced(
+      FileStoreTable table, List<BucketFiles> listed, @Nullable Predicate filter, int parallelism) {
+    return balance(new ScanPlan(listed, filter, new ScanUnits(table, filter)::of), parallelism);
+  }
+
+  /** Reads every record of these files, old versions and retractions too. */
+  public static ScanPlan unmerged(List<StoredFile> files, int parallelism) {
+    List<BucketFiles> listed =
+        files.stream()
+            .map(file -> new BucketFiles(file.home(), List.of(file), Map.of(), List.of()))
+            .toList();
+    return balance(
+        new ScanPlan(listed, null, bucket -> List.of(new ScanUnits.Group(bucket.files(), false))),
+        parallelism);
+  }
+
+  /** The bucket's visible rows, if its metadata tells. */
+  public static OptionalLong rowCount(FileStoreTable table, BucketFiles bucket) {
+    if (new ScanUnits(table, null).of(bucket).stream().anyMatch(ScanUnits.Group::merged)) {
+      return OptionalLong.empty();
+    }
+    long rows = 0;
+    for (StoredFile file : bucket.files()) {
+      Long hidden = file.deletions() == null ? Long.valueOf(0) : file.deletions().cardinality();
+      if (hidden == null) {
+        return OptionalLong.empty();
+      }
+      rows += file.meta().rowCount() - hidden;
+    }
+    return OptionalLong.of(rows);
+  }
+
+  private static ScanPlan balance(ScanPlan plan, int parallelism) {
+    long total = plan.cost(plan.units);
+    long taskCount = Math.max(parallelism, (total + TASK_BYTES - 1) / TASK_BYTES);
+    List<List<Unit>> pieces = new ArrayList<>();
+    for (List<Unit> bucket : plan.unitsBy(Unit::bucket).values()) {
+      if (bucket.size() > 1 && plan.cost(bucket) > total / taskCount * 5 / 4) {
+        plan.splitBuckets.set(bucket.get(0).bucket());
+        bucket.forEach(unit -> pieces.add(List.of(unit)));
+      } else {
+        pieces.add(bucket);
+      }
+    }
+    plan.pack(pieces, (int) Math.min(taskCount, pieces.size()));
+    return plan;
+  }
+
+  /** Gives each bucket to the task that the caller names. */
+  public ScanPlan regrouped(int taskCount, ToIntFunction<BucketId> taskOf) {
+    Map<BucketId, List<ScanUnits.Group>> groups = new HashMap<>();
+    for (Unit unit : units) {
+      groups
+          .computeIfAbsent(buckets.get(unit.bucket()).id(), id -> new ArrayList<>())
+          .add(new ScanUnits.Group(filesOf(unit), unit.merged()));
+    }
+    ScanPlan plan = new ScanPlan(buckets, filter, bucket -> requireNonNull(groups.get(bucket.id())));
+    Map<Integer, List<Unit>> byTask =
+        plan.unitsBy(unit -> taskOf.applyAsInt(plan.buckets.get(unit.bucket()).id()));
+    for (int task = 0; task < taskCount; task++) {
+      plan.tasks.add(byTask.getOrDefault(task, List.of()));
+    }
+    return plan;
+  }
+
+  private Map<Integer, List<Unit>> unitsBy(Function<Unit, Integer> key) {
+    return units.stream().collect(Collectors.groupingBy(key, TreeMap::new, Collectors.toList()));
+  }
+
+  private void pack(List<List<Unit>> pieces, int taskCount) {
+    long[] loads = new long[taskCount];
+    PriorityQueue<Integer> lightest = new PriorityQueue<>(Comparator.comparingLong(t -> loads[t]));
+    for (int task = 0; task < taskCount; task++) {
+      tasks.add(new ArrayList<>());
+      lightest.add(task);
+    }
+    pieces.sort(Comparator.comparingLong(piece -> -cost(piece)));
+    for (List<Unit> piece : pieces) {
+      int task = lightest.remove();
+      tasks.get(task).addAll(piece);
+      loads[task] += cost(piece);
+      lightest.add(task);
+    }
+    tasks.forEach(task -> task.sort(Comparator.comparingInt(Unit::firstFile)));
+  }
+
+  private long cost(List<Unit> some) {
+    long cost = 0;
+    for (Unit unit : some) {
+      for (StoredFile file : filesOf(unit)) {
+        cost += file.meta().fileSize() + OPEN_COST_BYTES;
+      }
+    }
+    return cost;
+  }
+
+  public static int positionBits() {
+    return POSITION_BITS;
+  }
+
+  public static long locator(int file, long position) {
+    return (long) file << POSITION_BITS | position;
+  }
+
+  public static int fileOf(long locator) {
+    return (int) (locator >>> POSITION_BITS);
+  }
+
+  public static long positionOf(long locator) {
+    return locator & ((1L << POSITION_BITS) - 1);
+  }
+
+  public List<BucketFiles> buckets() {
+    return buckets;
+  }
+
+  public List<StoredFile> files() {
+    return files;
+  }
+
+  public List<StoredFile> filesOf(Unit unit) {
+    return files.subList(unit.firstFile(), unit.firstFile() + unit.fileCount());
+  }
+
+  public BucketFiles bucketOf(int file) {
+    return buckets.get(bucketOfFile.get(file));
+  }
+
+  /** Whether the task that scans the file also scans the rest of its bucket. */
+  public boolean scansWholeBucket(int file) {
+    return !splitBuckets.get(bucketOfFile.get(file));
+  }
+
+  public int taskCount() {
+    return tasks.size();
+  }
+
+  public List<Unit> task(int task) {
+    return tasks.get(task);
+  }
+
+  /** Whether each task's rows come by ascending locator. */
+  public boolean isOrdered() {
+    return units.stream().allMatch(unit -> unit.fileCount() == 1);
+  }
+
+  public long sizeInBytes() {
+    return files.stream().mapToLong(file -> file.meta().fileSize()).sum();
+  }
+
+  public RowCursor open(DataFileReader reader, Unit unit, RowType columns) throws IOException {
+    return unit.merged()
+        ? new MergedCursor(reader, filesOf(unit), columns, false)
+        : reader.open(files.get(unit.firstFile()), columns, filter);
+  }
+
+  public String summary() {
+    long partitions = buckets.stream().map(bucket -> bucket.id().partition()).distinct().count();
+    return "%d partition(s), %d bucket(s), %d file(s)"
+        .formatted(partitions, buckets.size(), files.size());
+  }
+}

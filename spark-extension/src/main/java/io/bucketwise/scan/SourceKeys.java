@@ -1,0 +1,178 @@
+package io.bucketwise.scan;
+
+import java.util.ArrayList;
+import org.apache.paimon.data.BinaryRow;
+import org.apache.paimon.bucket.BucketFunction;
+import org.apache.paimon.codegen.CodeGenUtils;
+import java.util.stream.Collectors;
+import org.apache.paimon.predicate.CompareUtils;
+import org.apache.paimon.types.DataType;
+import org.apache.paimon.table.FileStoreTable;
+import org.apache.paimon.data.GenericRow;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import javax.annotation.Nullable;
+import org.apache.paimon.predicate.Predicate;
+import org.apache.paimon.predicate.PredicateBuilder;
+import org.apache.paimon.codegen.Projection;
+import org.apache.paimon.types.RowType;
+import java.io.Serializable;
+import java.util.Set;
+import org.apache.paimon.schema.TableSchema;
+import org.apache.paimon.utils.TriFilter;
+/**
+ * A bounded summary of the values that a MERGE's source joins to target columns. Each task gathers
+ * its own. What outgrows its limit is dropped, and then prunes nothing.
+ */
+public final class SourceKeys implements Serializable {
+  private static final int MAX_VALUES = 64;
+  private static final int MAX_PLACES = 4096;
+
+  private record Place(BinaryRow partition, BinaryRow bucketKey) implements Serializable {}
+
+  private record Hashed(BinaryRow partition, int bucket) {}
+
+  private final int[] columns;
+  private final RowType type;
+  private final List<Range> ranges = new ArrayList<>();
+  private final boolean hasPartition;
+  private final int[] partitionFields;
+  private final int[] bucketKeyFields;
+  private @Nullable Set<BinaryRow> partitions = new HashSet<>();
+  private @Nullable Set<Place> places = new HashSet<>();
+  private transient @Nullable Projection toPartition;
+  private transient @Nullable Projection toBucketKey;
+
+  /** Keys have one field for each of the target's {@code columns}. */
+  public SourceKeys(TableSchema schema, int[] columns) {
+    this.columns = columns;
+    this.type = schema.logicalRowType().project(columns);
+    type.getFieldTypes().forEach(field -> ranges.add(new Range(field)));
+    List<String> names = type.getFieldNames();
+    this.hasPartition = names.containsAll(schema.partitionKeys());
+    this.partitionFields = hasPartition ? type.getFieldIndices(schema.partitionKeys()) : new int[0];
+    boolean hasBucketKey = names.containsAll(schema.bucketKeys());
+    this.bucketKeyFields = hasBucketKey ? type.getFieldIndices(schema.bucketKeys()) : new int[0];
+    if (!hasBucketKey) {
+      places = null;
+    }
+  }
+
+  /** Keeps the key's values. A key with a null matches nothing. */
+  public void add(GenericRow key) {
+    for (int field = 0; field < columns.length; field++) {
+      if (key.isNullAt(field)) {
+        return;
+      }
+    }
+    for (int field = 0; field < columns.length; field++) {
+      ranges.get(field).add(key.getField(field));
+    }
+    if (toPartition == null || toBucketKey == null) {
+      toPartition = CodeGenUtils.newProjection(type, partitionFields);
+      toBucketKey = CodeGenUtils.newProjection(type, bucketKeyFields);
+    }
+    BinaryRow partition = toPartition.apply(key);
+    if (partitions != null && !partitions.contains(partition)) {
+      partitions = bounded(partitions, Set.of(partition.copy()), MAX_PLACES);
+    }
+    if (places != null) {
+      Place place = new Place(partition.copy(), toBucketKey.apply(key).copy());
+      places = bounded(places, Set.of(place), MAX_PLACES);
+    }
+  }
+
+  public void addAll(SourceKeys other) {
+    partitions = bounded(partitions, other.partitions, MAX_PLACES);
+    places = bounded(places, other.places, MAX_PLACES);
+    for (int field = 0; field < columns.length; field++) {
+      ranges.get(field).addAll(other.ranges.get(field));
+    }
+  }
+
+  boolean mayMatch(BinaryRow partition) {
+    return partitions == null
+        || (hasPartition ? partitions.contains(partition) : !partitions.isEmpty());
+  }
+
+  TriFilter<BinaryRow, Integer, Integer> buckets(FileStoreTable table) {
+    Set<Place> known = places;
+    if (known == null) {
+      return (partition, bucket, total) -> true;
+    }
+    BucketFunction function =
+        BucketFunction.create(table.coreOptions(), table.schema().logicalBucketKeyType());
+    Map<Integer, Set<Hashed>> byTotal = new HashMap<>();
+    return (partition, bucket, total) ->
+        byTotal
+            .computeIfAbsent(
+                total,
+                count ->
+                    known.stream()
+                        .map(p -> new Hashed(p.partition(), function.bucket(p.bucketKey(), count)))
+                        .collect(Collectors.toSet()))
+            .contains(new Hashed(hasPartition ? partition : BinaryRow.EMPTY_ROW, bucket));
+  }
+
+  /** What file statistics can be tested against. */
+  @Nullable
+  Predicate predicate(RowType tableType) {
+    PredicateBuilder builder = new PredicateBuilder(tableType);
+    List<Predicate> parts = new ArrayList<>();
+    for (int field = 0; field < columns.length; field++) {
+      Range range = ranges.get(field);
+      if (range.min != null && range.values != null) {
+        parts.add(builder.in(columns[field], new ArrayList<>(range.values)));
+      } else if (range.min != null) {
+        parts.add(builder.greaterOrEqual(columns[field], range.min));
+        parts.add(builder.lessOrEqual(columns[field], range.max));
+      }
+    }
+    return parts.isEmpty() ? null : PredicateBuilder.and(parts);
+  }
+
+  private static <T> @Nullable Set<T> bounded(@Nullable Set<T> set, @Nullable Set<T> more, int max) {
+    if (set == null || more == null) {
+      return null;
+    }
+    set.addAll(more);
+    return set.size() > max ? null : set;
+  }
+
+  private static final class Range implements Serializable {
+    private final DataType type;
+    private @Nullable Object min;
+    private @Nullable Object max;
+    private @Nullable Set<Object> values = new HashSet<>();
+
+    Range(DataType type) {
+      this.type = type;
+    }
+
+    void add(Object value) {
+      widen(value);
+      if (values != null && values.add(value) && values.size() > MAX_VALUES) {
+        values = null;
+      }
+    }
+
+    void addAll(Range other) {
+      values = bounded(values, other.values, MAX_VALUES);
+      if (other.min != null && other.max != null) {
+        widen(other.min);
+        widen(other.max);
+      }
+    }
+
+    private void widen(Object value) {
+      if (min == null || CompareUtils.compareLiteral(type, value, min) < 0) {
+        min = value;
+      }
+      if (max == null || CompareUtils.compareLiteral(type, value, max) > 0) {
+        max = value;
+      }
+    }
+  }
+}

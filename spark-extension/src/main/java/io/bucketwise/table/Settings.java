@@ -1,0 +1,108 @@
+package io.bucketwise.table;
+
+import org.apache.spark.network.util.JavaUtils;
+import java.util.Locale;
+import java.util.Map;
+import javax.annotation.Nullable;
+import org.apache.spark.sql.internal.SQLConf;
+import java.io.Serializable;
+import java.util.function.ToLongFunction;
+/** The session's {@code spark.bucketwise.*} options, read once per statement. */
+public record Settings(
+    boolean bucketPruning,
+    boolean runtimePruning,
+    long broadcastThreshold,
+    long driverBufferSize,
+    int maxRetries,
+    long retryMinWaitMillis,
+    long retryMaxWaitMillis,
+    @Nullable Transaction transaction)
+    implements Serializable {
+
+  /** The application and batch that a statement belongs to, for exactly-once streams. */
+  public record Transaction(String appId, long version) implements Serializable {}
+
+  private static final String PREFIX = "spark.bucketwise.";
+
+  /** Each option's default. An empty one means unset. */
+  public static final Map<String, String> DEFAULTS =
+      Map.of(
+          "enabled", "true",
+          "bucketPruning", "true",
+          "runtimePruning", "true",
+          "broadcastThreshold", "32m",
+          "driverBufferSize", "32m",
+          "maxRetries", "50",
+          "retryMinWait", "10ms",
+          "retryMaxWait", "2s",
+          "txnAppId", "",
+          "txnVersion", "");
+
+  public static boolean enabled(SQLConf conf) {
+    return flag(conf, "enabled");
+  }
+
+  public static Settings of(SQLConf conf) {
+    return new Settings(
+        flag(conf, "bucketPruning"),
+        flag(conf, "runtimePruning"),
+        size(conf, "broadcastThreshold"),
+        size(conf, "driverBufferSize"),
+        (int) Math.min(Integer.MAX_VALUE, count(conf, "maxRetries")),
+        millis(conf, "retryMinWait"),
+        millis(conf, "retryMaxWait"),
+        transaction(conf));
+  }
+
+  private static @Nullable Transaction transaction(SQLConf conf) {
+    String appId = text(conf, "txnAppId");
+    if (appId.isEmpty() != text(conf, "txnVersion").isEmpty()) {
+      throw TableError.INVALID_OPTION.refuse(
+          "Set both %stxnAppId and %stxnVersion, or neither.".formatted(PREFIX, PREFIX));
+    }
+    return appId.isEmpty() ? null : new Transaction(appId, count(conf, "txnVersion"));
+  }
+
+  private static boolean flag(SQLConf conf, String name) {
+    return switch (text(conf, name).toLowerCase(Locale.ROOT)) {
+      case "true" -> true;
+      case "false" -> false;
+      default -> throw invalid(conf, name, "true or false");
+    };
+  }
+
+  private static long count(SQLConf conf, String name) {
+    return number(conf, name, "a whole number, 0 or more", Long::parseLong);
+  }
+
+  private static long size(SQLConf conf, String name) {
+    return number(conf, name, "a size such as 32m", JavaUtils::byteStringAsBytes);
+  }
+
+  private static long millis(SQLConf conf, String name) {
+    return number(conf, name, "a time such as 100ms", JavaUtils::timeStringAsMs);
+  }
+
+  private static long number(
+      SQLConf conf, String name, String expected, ToLongFunction<String> parser) {
+    long value;
+    try {
+      value = parser.applyAsLong(text(conf, name));
+    } catch (IllegalArgumentException e) {
+      throw invalid(conf, name, expected);
+    }
+    if (value < 0) {
+      throw invalid(conf, name, expected);
+    }
+    return value;
+  }
+
+  private static String text(SQLConf conf, String name) {
+    return conf.getConfString(PREFIX + name, DEFAULTS.get(name)).trim();
+  }
+
+  private static RuntimeException invalid(SQLConf conf, String name, String expected) {
+    return TableError.INVALID_OPTION.refuse(
+        "%s%s is '%s'. Set it to %s.".formatted(PREFIX, name, text(conf, name), expected));
+  }
+}

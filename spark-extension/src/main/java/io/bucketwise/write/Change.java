@@ -1,0 +1,34 @@
+package io.bucketwise.write;
+
+import org.apache.paimon.data.GenericRow;
+import javax.annotation.Nullable;
+/**
+ * What happens to the row at a position of a file.
+ *
+ * @param columns the ascending columns that an update assigns, or null for a delete
+ * @param values one for each of {@code columns}
+ */
+public record Change(long position, @Nullable int[] columns, Object[] values) {
+  private static final Object[] NO_VALUES = {};
+
+  public static Change delete(long position) {
+    return new Change(position, null, NO_VALUES);
+  }
+
+  /** An update that assigns nothing, which still moves a misplaced row. */
+  public static Change touch(long position) {
+    return new Change(position, new int[0], NO_VALUES);
+  }
+
+  public boolean isDelete() {
+    return columns == null;
+  }
+
+  /** Sets the new values in a row of the table's layout. */
+  public GenericRow applyTo(GenericRow row) {
+    for (int i = 0; columns != null && i < columns.length; i++) {
+      row.setField(columns[i], values[i]);
+    }
+    return row;
+  }
+}
