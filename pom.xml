@@ -18,6 +18,7 @@
 
   <modules>
     <module>spark-extension</module>
+    <module>spark-procedures</module>
     <module>spark-catalog</module>
     <module>spark-runtime</module>
     <module>spark-it</module>

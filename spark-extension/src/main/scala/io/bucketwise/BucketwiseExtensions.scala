@@ -2,7 +2,7 @@ package io.bucketwise
 
 import scala.collection.mutable
 
-import io.bucketwise.catalyst.{ParserHook, RouteRowLevel, RowsStrategy}
+import io.bucketwise.catalyst.{Calls, ParserHook, RouteRowLevel, RowsStrategy}
 import io.bucketwise.table.Versions
 import org.apache.paimon.spark.extensions.PaimonSparkSessionExtensions
 import org.apache.spark.SparkEnv
@@ -19,7 +19,10 @@ class BucketwiseExtensions extends (SparkSessionExtensions => Unit) {
     if (!listed.exists(_.split(",").exists(_.trim == paimon))) {
       new PaimonSparkSessionExtensions().apply(extensions)
     }
-    extensions.injectParser((session, parser) => ParserHook(parser, () => listPaimon(session)))
+    extensions.injectParser { (session, parser) =>
+      ParserHook(parser, () => listPaimon(session), new Calls(session).afterParsing)
+    }
+    resolutionRules(extensions).prepend(new Calls(_))
     extensions.injectPlannerStrategy(_ => RowsStrategy)
     resolutionRules(extensions).prepend { session =>
       listPaimon(session)
@@ -27,7 +30,7 @@ class BucketwiseExtensions extends (SparkSessionExtensions => Unit) {
     }
   }
 
-  /** Our rule must run before Paimon's, which may be listed first, and Spark can only append. */
+  /** Our rules must run before Paimon's, which may be listed first, and Spark can only append. */
   private def resolutionRules(extensions: SparkSessionExtensions) = {
     val field = classOf[SparkSessionExtensions].getDeclaredField("resolutionRuleBuilders")
     field.setAccessible(true)

@@ -1,5 +1,6 @@
 package io.bucketwise.commit;
 
+import java.util.HashSet;
 import java.util.ArrayList;
 import org.apache.paimon.data.BinaryRow;
 import org.apache.paimon.deletionvectors.DeletionVectorsIndexFile;
@@ -49,12 +50,6 @@ public record OtherCommit(
   /** What {@code snapshot} changes. It need not be committed yet. */
   public static OtherCommit of(
       FileStoreTable table, @Nullable Snapshot previous, Snapshot snapshot) {
-    ManifestFile manifests = table.store().manifestFileFactory().create();
-    List<ManifestEntry> files = new ArrayList<>();
-    for (ManifestFileMeta manifest :
-        table.store().manifestListFactory().create().readDeltaManifests(snapshot)) {
-      files.addAll(manifests.read(manifest.fileName(), manifest.fileSize()));
-    }
     List<IndexManifestEntry> indexes = new ArrayList<>();
     if (!Objects.equals(
         snapshot.indexManifest(), previous == null ? null : previous.indexManifest())) {
@@ -68,7 +63,18 @@ public record OtherCommit(
               });
       before.values().forEach(entry -> indexes.add(entry.toDeleteEntry()));
     }
-    return new OtherCommit(snapshot, files, indexes);
+    return new OtherCommit(snapshot, dataFilesOf(table, snapshot).files(), indexes);
+  }
+
+  /** The same without deletion vectors. */
+  public static OtherCommit dataFilesOf(FileStoreTable table, Snapshot snapshot) {
+    ManifestFile manifests = table.store().manifestFileFactory().create();
+    List<ManifestEntry> files = new ArrayList<>();
+    for (ManifestFileMeta manifest :
+        table.store().manifestListFactory().create().readDeltaManifests(snapshot)) {
+      files.addAll(manifests.read(manifest.fileName(), manifest.fileSize()));
+    }
+    return new OtherCommit(snapshot, files, List.of());
   }
 
   public static boolean isMissingFile(Throwable error) {
@@ -99,11 +105,12 @@ public record OtherCommit(
         && (snapshot.operation() == null || snapshot.operation() == Snapshot.Operation.WRITE);
   }
 
-  /** Whether it changed a file or a deletion vector in one of the buckets. */
-  public boolean touches(Set<Pair<BinaryRow, Integer>> buckets) {
-    return files.stream().anyMatch(e -> buckets.contains(Pair.of(e.partition(), e.bucket())))
-        || deletionIndexes.stream()
-            .anyMatch(e -> buckets.contains(Pair.of(e.partition(), e.bucket())));
+  /** The buckets in which it changed a file or a deletion vector. */
+  public Set<Pair<BinaryRow, Integer>> buckets() {
+    Set<Pair<BinaryRow, Integer>> buckets = new HashSet<>();
+    files.forEach(entry -> buckets.add(Pair.of(entry.partition(), entry.bucket())));
+    deletionIndexes.forEach(entry -> buckets.add(Pair.of(entry.partition(), entry.bucket())));
+    return buckets;
   }
 
   public List<StoredFile> addedFiles() {

@@ -171,6 +171,10 @@ final class Attempt {
     return messages;
   }
 
+  int changedFiles() {
+    return report.changedFiles.size();
+  }
+
   Counts counts() {
     return report.counts;
   }
@@ -181,7 +185,7 @@ final class Attempt {
         scope,
         queries.subqueryScopes(),
         messages,
-        report.changedFiles,
+        byKey ? Set.of() : report.changedFiles,
         byKey ? new ConcurrentRows(jobs, table, queries, source, messages) : null,
         transactionKey);
   }

@@ -1,5 +1,7 @@
 package io.bucketwise.engine;
 
+import java.util.Collections;
+import java.util.HashSet;
 import java.util.ArrayList;
 import org.apache.paimon.data.BinaryRow;
 import io.bucketwise.scan.BucketFiles;
@@ -155,7 +157,9 @@ public final class Compactor {
       jobs.map(buckets, 16, some -> compactAll(shared.get(), snapshotId, some, full))
           .forEach(report -> messages.addAll(report.messages));
       if (!messages.isEmpty()) {
-        committer = new Committer(pinned, Committer.newUser(), rewritesOf(messages));
+        Set<Pair<BinaryRow, Integer>> rewritten = new HashSet<>();
+        messages.forEach(message -> rewritten.add(Pair.of(message.partition(), message.bucket())));
+        committer = new Committer(pinned, Committer.newUser(), rewritesOf(rewritten));
         committer.commit(messages, null, Map.of());
       }
       return messages;
@@ -168,12 +172,10 @@ public final class Compactor {
   }
 
   /** Paimon doesn't notice when another commit replaces a bucket's deletion vectors. */
-  private static ConflictCheck rewritesOf(List<CommitMessageImpl> messages) {
-    Set<Pair<BinaryRow, Integer>> buckets =
-        messages.stream().map(m -> Pair.of(m.partition(), m.bucket())).collect(Collectors.toSet());
+  public static ConflictCheck rewritesOf(Set<Pair<BinaryRow, Integer>> buckets) {
     return commits -> {
       for (OtherCommit other : commits) {
-        if (other.kind() != Snapshot.CommitKind.APPEND && other.touches(buckets)) {
+        if (other.kind() != Snapshot.CommitKind.APPEND && !Collections.disjoint(other.buckets(), buckets)) {
           throw Conflict.with(other.snapshot(), "rewrote a bucket that was being compacted");
         }
       }

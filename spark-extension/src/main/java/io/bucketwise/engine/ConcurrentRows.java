@@ -1,5 +1,6 @@
 package io.bucketwise.engine;
 
+import static java.util.Objects.requireNonNull;
 import java.util.ArrayList;
 import org.apache.paimon.table.sink.CommitMessageImpl;
 import org.apache.paimon.io.DataFileMeta;
@@ -33,24 +34,20 @@ record ConcurrentRows(
         ours.add(new StoredFile(Messages.bucketOf(message), file, null));
       }
     }
-    Shared<FileStoreTable> shared = table;
-    return jobs.<KeyOverlap, Boolean>map(
-            KeyOverlap.byBucket(ours, files),
-            64,
-            overlaps -> KeyOverlap.anyKey(shared.get(), overlaps, (one, other) -> true))
-        .contains(true);
+    return KeyOverlap.anyKey(
+        jobs.spark(), table.get(), KeyOverlap.byBucket(ours, files), (one, other) -> true);
   }
 
   @Override
   public boolean canMatch() {
-    return queries.canMatch();
+    return queries.matcher() != null;
   }
 
   @Override
   public boolean matchesRowOf(List<StoredFile> files) {
     TargetScan scan = new TargetScan(jobs, table, ScanPlan.unmerged(files, jobs.parallelism()));
     JavaRDD<InternalRow> matches =
-        queries.matches(scan, source == null ? null : source.rows()).toJavaRDD();
+        requireNonNull(queries.matcher()).matches(scan, source == null ? null : source.rows()).toJavaRDD();
     return jobs.<InternalRow, Boolean>run(matches, Iterator::hasNext).contains(true);
   }
 }

@@ -21,7 +21,8 @@ import io.bucketwise.commit.TransactionLog;
 /** Runs a statement until one attempt commits. */
 public final class Engine {
   /** What a statement did. The messages are empty if it changed nothing. */
-  public record Outcome(Counts counts, FileStoreTable table, List<CommitMessageImpl> messages) {}
+  public record Outcome(
+      Counts counts, int changedFiles, FileStoreTable table, List<CommitMessageImpl> messages) {}
 
   private final SparkContext spark;
   private final Statement statement;
@@ -51,7 +52,7 @@ public final class Engine {
     TransactionLog log =
         settings.transaction() == null ? null : new TransactionLog(table, settings.transaction());
     if (log != null && log.isApplied(pinned)) {
-      return new Outcome(new Counts(), table, List.of());
+      return new Outcome(new Counts(), 0, table, List.of());
     }
     FileStoreTable written = evolved();
     String user = Committer.newUser();
@@ -66,7 +67,7 @@ public final class Engine {
                 user,
                 attempt.conflicts(log == null ? null : log.propertyKey()));
         commit(attempt, committer, pinned, user, log);
-        return new Outcome(attempt.counts(), written, attempt.messages());
+        return new Outcome(attempt.counts(), attempt.changedFiles(), written, attempt.messages());
       } catch (Exception e) {
         if (committer != null && !committer.committedNothing()) {
           throw e;

@@ -1,5 +1,8 @@
 package io.bucketwise.engine;
 
+import io.bucketwise.jobs.Jobs;
+import io.bucketwise.jobs.Shared;
+import org.apache.spark.SparkContext;
 import java.util.ArrayList;
 import java.util.function.BiPredicate;
 import io.bucketwise.table.BucketId;
@@ -32,12 +35,23 @@ public record KeyOverlap(List<StoredFile> ours, List<StoredFile> theirs) impleme
     return overlaps;
   }
 
-  /** Whether some key is on both sides, with versions (ours first) that pass the test. */
+  /** A test of one key's latest versions on both sides. */
+  public interface VersionTest extends Serializable {
+    boolean test(MergedCursor ours, MergedCursor theirs);
+  }
+
+  /** Whether some key is on both sides, with versions that pass the test. */
   public static boolean anyKey(
-      FileStoreTable table,
-      Iterator<KeyOverlap> overlaps,
-      BiPredicate<MergedCursor, MergedCursor> test)
-      throws IOException {
+      SparkContext spark, FileStoreTable table, List<KeyOverlap> overlaps, VersionTest test) {
+    try (Jobs jobs = new Jobs(spark)) {
+      Shared<FileStoreTable> shared = jobs.share(table);
+      return jobs.<KeyOverlap, Boolean>map(overlaps, 64, some -> anyKey(shared.get(), some, test))
+          .contains(true);
+    }
+  }
+
+  private static boolean anyKey(
+      FileStoreTable table, Iterator<KeyOverlap> overlaps, VersionTest test) throws IOException {
     DataFileReader reader = new DataFileReader(table);
     while (overlaps.hasNext()) {
       KeyOverlap overlap = overlaps.next();

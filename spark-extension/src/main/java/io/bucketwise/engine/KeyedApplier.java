@@ -1,5 +1,6 @@
 package io.bucketwise.engine;
 
+import java.util.Set;
 import io.bucketwise.table.BucketId;
 import io.bucketwise.table.BucketRouter;
 import io.bucketwise.write.Change;
@@ -30,6 +31,7 @@ final class KeyedApplier implements ApplyTask.Applier {
   private final GenericRow updated;
   private final Travellers travellers;
   private final Counts counts;
+  private final Set<String> changedFiles;
 
   KeyedApplier(ApplyTask task, DataFileReader reader, Travellers travellers, TaskReport report) {
     FileStoreTable table = reader.table();
@@ -46,11 +48,13 @@ final class KeyedApplier implements ApplyTask.Applier {
     this.updated = new GenericRow(rowType.getFieldCount());
     this.travellers = travellers;
     this.counts = report.counts;
+    this.changedFiles = report.changedFiles;
   }
 
   @Override
   public void apply(int number, Iterator<Change> changes) throws IOException {
     StoredFile file = plan.files().get(number);
+    changedFiles.add(file.meta().fileName());
     fetcher.fetch(
         file,
         changes,

@@ -34,16 +34,21 @@ public interface Queries {
   ReadScope scope();
 
   /** What subqueries and the source read of the target. */
-  List<ReadScope> subqueryScopes();
+  default List<ReadScope> subqueryScopes() {
+    return List.of();
+  }
 
   /** Whether the statement deletes exactly the partitions in its scope. */
-  boolean deletesPartitions();
+  default boolean deletesPartitions() {
+    return false;
+  }
 
   /** Raises the errors that planning would, for a statement that has no file to read. */
-  void check();
+  default void check() {}
 
-  @Nullable
-  Source source();
+  default @Nullable Source source() {
+    return null;
+  }
 
   /**
    * With a source on the driver, matches carry its ordinal and there are no inserts. With any other
@@ -52,11 +57,17 @@ public interface Queries {
   Changes find(TargetScan target, @Nullable Rows source);
 
   /** New rows in the table's layout, from source rows that matched nothing. Null if none can be. */
-  @Nullable
-  Rows inserts(Rows unmatched);
+  default @Nullable Rows inserts(Rows unmatched) {
+    return null;
+  }
 
-  /** Whether a row that another writer upserts matters only if {@link #matches} returns it. */
-  boolean canMatch();
+  /** Finds which of some upserted rows matter. Null if the rows alone cannot tell. */
+  default @Nullable Matcher matcher() {
+    return null;
+  }
 
-  RDD<InternalRow> matches(TargetScan rows, @Nullable Rows source);
+  /** Applies the statement's condition to other rows than the snapshot's. */
+  interface Matcher {
+    RDD<InternalRow> matches(TargetScan rows, @Nullable Rows source);
+  }
 }

@@ -25,7 +25,7 @@ final class TaskReport implements Serializable {
   /** The buckets whose index files are replaced by those in {@code messages}, if any. */
   final Set<BucketId> reindexedBuckets = new HashSet<>();
 
-  /** Data files that are replaced or removed, or have rows hidden. */
+  /** Data files that have a changed row. */
   final Set<String> changedFiles = new HashSet<>();
 
   /** The partitions that travelling rows go to. */

@@ -146,7 +146,7 @@ public final class Jobs implements AutoCloseable {
     }
   }
 
-  SparkContext spark() {
+  public SparkContext spark() {
     return context.sc();
   }
 

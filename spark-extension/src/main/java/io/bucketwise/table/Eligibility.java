@@ -106,6 +106,7 @@ public final class Eligibility {
 
   private static boolean hasUnsupportedType(DataType type) {
     return UNSUPPORTED_TYPES.contains(type.getTypeRoot())
-        || DataTypeChecks.getNestedTypes(type).stream().anyMatch(Eligibility::hasUnsupportedType);
+        || (type.isAnyOf(DataTypeRoot.ROW, DataTypeRoot.ARRAY, DataTypeRoot.MAP)
+            && DataTypeChecks.getNestedTypes(type).stream().anyMatch(Eligibility::hasUnsupportedType));
   }
 }

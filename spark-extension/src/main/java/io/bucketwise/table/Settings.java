@@ -54,6 +54,10 @@ public record Settings(
         transaction(conf));
   }
 
+  public Settings withoutTransaction() {
+    return new Settings(bucketPruning, runtimePruning, broadcastThreshold, driverBufferSize, maxRetries, retryMinWaitMillis, retryMaxWaitMillis, null);
+  }
+
   private static @Nullable Transaction transaction(SQLConf conf) {
     String appId = text(conf, "txnAppId");
     if (appId.isEmpty() != text(conf, "txnVersion").isEmpty()) {

@@ -1,18 +1,11 @@
 package io.bucketwise.catalyst
 
-import scala.jdk.CollectionConverters._
-import scala.util.control.NonFatal
-
 import io.bucketwise.engine.{Counts, Engine}
 import io.bucketwise.table.Settings
-import org.apache.paimon.spark.write.WriteHelper
-import org.apache.paimon.table.FileStoreTable
-import org.apache.spark.internal.Logging
 import org.apache.spark.sql.{classic, Row, SparkSession}
 import org.apache.spark.sql.catalyst.expressions.{Attribute, AttributeReference}
 import org.apache.spark.sql.execution.SQLExecution
 import org.apache.spark.sql.execution.command.LeafRunnableCommand
-import org.apache.spark.sql.execution.datasources.v2.DataSourceV2Relation
 import org.apache.spark.sql.execution.metric.{SQLMetric, SQLMetrics}
 import org.apache.spark.sql.types.LongType
 
@@ -32,7 +25,10 @@ case class RowLevelCommand(statement: RowLevelStatement) extends LeafRunnableCom
     val context = session.sparkContext
     val planned = new PlannedStatement(session, statement)
     val outcome = Engine.run(context, statement.target.table, planned, Settings.of(conf))
-    AfterCommit.run(session, statement.target.relation, outcome)
+    if (statement.target.evolvedSchema.isDefined) {
+      PlannedStatement.invalidate(statement.target.relation)
+    }
+    AfterCommit.changed(session, outcome.table, outcome.messages)
     figures.foreach(figure => metrics(figure.column).set(outcome.counts.get(figure)))
     val execution = context.getLocalProperty(SQLExecution.EXECUTION_ID_KEY)
     SQLMetrics.postDriverMetricUpdates(context, execution, metrics.values.toSeq)
@@ -41,26 +37,4 @@ case class RowLevelCommand(statement: RowLevelStatement) extends LeafRunnableCom
 
   override protected def stringArgs: Iterator[Any] =
     Iterator(statement.operation, statement.target.table.fullName)
-}
-
-/** What follows a commit. The statement has succeeded by then, so a failure is only logged. */
-object AfterCommit extends Logging {
-  def run(session: SparkSession, relation: DataSourceV2Relation, outcome: Engine.Outcome): Unit = {
-    val evolved = outcome.table.rowType.getFieldCount != relation.output.size ||
-      PaimonTable.unapply(relation).exists(_._2.schema.id != outcome.table.schema.id)
-    if (evolved) {
-      quietly(PlannedStatement.invalidate(relation))
-    }
-    if (evolved || !outcome.messages.isEmpty) {
-      quietly(TargetReads.recache(session.asInstanceOf[classic.SparkSession], outcome.table))
-      // Partition statistics, batch tags and done markers, as after Paimon's own commands.
-      quietly(new WriteHelper {
-        override val table: FileStoreTable = outcome.table
-      }.postCommit(outcome.messages.asScala.toSeq))
-    }
-  }
-
-  private def quietly(step: => Unit): Unit =
-    try step
-    catch { case NonFatal(e) => logWarning("A step after the commit failed.", e) }
 }

@@ -142,7 +142,7 @@ private[catalyst] class StatementQueries(
    * UPDATE and DELETE write every row that they match, so a row that stops matching shows up as a
    * written key. A MERGE may match a row and leave it, so its join must be on the key alone.
    */
-  override def canMatch: Boolean = {
+  private def canMatch: Boolean = {
     val read = statement.condition.references
     val columns = target.output.filter(read.contains).map(_.name)
     statement.condition.deterministic && statement.notMatchedBySource.isEmpty &&
@@ -150,7 +150,9 @@ private[catalyst] class StatementQueries(
     (statement.source.isEmpty || table.primaryKeys.containsAll(columns.asJava))
   }
 
-  override def matches(scan: TargetScan, source: Rows): RDD[InternalRow] = {
+  override def matcher: Queries.Matcher = if (canMatch) matches(_, _) else null
+
+  private def matches(scan: TargetScan, source: Rows): RDD[InternalRow] = {
     val rows = targetLeaf(scan, false)
     val plan =
       if (source == null) Filter(statement.condition, rows)

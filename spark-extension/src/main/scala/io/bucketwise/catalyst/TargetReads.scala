@@ -30,7 +30,7 @@ private[catalyst] class TargetReads(session: SparkSession, pinned: SnapshotFiles
   }
 
   private def isCurrent(table: FileStoreTable): Boolean =
-    TargetReads.isSame(table, pinned.table) && Eligibility.timeTravelOption(table).isEmpty
+    AfterCommit.isSame(table, pinned.table) && Eligibility.timeTravelOption(table).isEmpty
 
   private def atSnapshot(
       relation: DataSourceV2Relation,
@@ -53,13 +53,4 @@ private[catalyst] class TargetReads(session: SparkSession, pinned: SnapshotFiles
   }
 }
 
-private[catalyst] object TargetReads {
-  def isSame(left: FileStoreTable, right: FileStoreTable): Boolean =
-    left.location == right.location && left.coreOptions.branch == right.coreOptions.branch
 
-  /** Spark's own lookup is by plan, which misses a table cached under other options. */
-  def recache(session: SparkSession, changed: FileStoreTable): Unit =
-    SparkCaches.recache(
-      session,
-      _.collectWithSubqueries { case PaimonTable(_, table) => table }.exists(isSame(_, changed)))
-}

@@ -1,0 +1,95 @@
+package io.bucketwise.catalog;
+
+import java.util.concurrent.Callable;
+import io.bucketwise.commit.CommitError;
+import io.bucketwise.engine.Compactor;
+import io.bucketwise.commit.Conflict;
+import org.apache.paimon.table.FileStoreTable;
+import io.bucketwise.commit.GatedEnvironment;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import io.bucketwise.commit.OtherCommit;
+import org.apache.paimon.spark.procedure.ProcedureParameter;
+import java.util.Set;
+import org.apache.paimon.Snapshot;
+import io.bucketwise.scan.SnapshotFiles;
+import org.apache.spark.sql.types.StructType;
+import org.apache.paimon.spark.procedure.Procedure;
+import org.apache.spark.sql.catalyst.InternalRow;
+
+/**
+ * Refuses Paimon's compaction if rows were deleted while it ran. It would write them back, or
+ * replace the bucket's deletion vectors with older ones, and Paimon checks neither.
+ */
+public final class CompactionGuard implements GatedEnvironment.Gate {
+  private static final Set<String> COMPACTING = Set.of("compact", "compact_database");
+
+  /** Paimon's procedures load their table as any reader does. */
+  private static final ThreadLocal<Boolean> IN_PROCEDURE = ThreadLocal.withInitial(() -> false);
+
+  /** Only the driver commits. */
+  private final transient SnapshotFiles loaded;
+
+  private CompactionGuard(SnapshotFiles loaded) {
+    this.loaded = loaded;
+  }
+
+  public static Procedure around(String name, Procedure procedure) {
+    return COMPACTING.contains(name.toLowerCase(Locale.ROOT)) ? new Marked(procedure) : procedure;
+  }
+
+  public static FileStoreTable guardIfCompacting(FileStoreTable table) {
+    return IN_PROCEDURE.get() && table.coreOptions().deletionVectorsEnabled()
+        ? GatedEnvironment.gated(table, Map.of(), new CompactionGuard(SnapshotFiles.latest(table)))
+        : table;
+  }
+
+  @Override
+  public boolean pass(Snapshot next, Callable<Boolean> write) throws Exception {
+    FileStoreTable table = loaded.table();
+    try {
+      List<OtherCommit> others = OtherCommit.between(table, loaded.snapshot(), next.id() - 1);
+      if (!others.isEmpty()) {
+        Snapshot previous = others.get(others.size() - 1).snapshot();
+        Compactor.rewritesOf(OtherCommit.of(table, previous, next).buckets())
+            .check(
+                others.stream()
+                    .filter(other -> !other.snapshot().commitUser().equals(next.commitUser()))
+                    .toList());
+      }
+    } catch (Conflict conflict) {
+      throw CommitError.CONFLICT.failure(
+          "The compaction of %s met a conflict: %s. Nothing was changed. Run it again."
+              .formatted(table.fullName(), conflict.getMessage()));
+    }
+    return write.call();
+  }
+
+  private record Marked(Procedure procedure) implements Procedure {
+    @Override
+    public ProcedureParameter[] parameters() {
+      return procedure.parameters();
+    }
+
+    @Override
+    public StructType outputType() {
+      return procedure.outputType();
+    }
+
+    @Override
+    public String description() {
+      return procedure.description();
+    }
+
+    @Override
+    public InternalRow[] call(InternalRow arguments) {
+      IN_PROCEDURE.set(true);
+      try {
+        return procedure.call(arguments);
+      } finally {
+        IN_PROCEDURE.remove();
+      }
+    }
+  }
+}

@@ -1,0 +1,124 @@
+package io.bucketwise.catalog;
+
+import java.util.concurrent.Callable;
+import io.bucketwise.commit.CommitError;
+import io.bucketwise.commit.Committer;
+import io.bucketwise.engine.Compactor;
+import org.apache.paimon.CoreOptions;
+import java.io.FileNotFoundException;
+import org.apache.paimon.table.FileStoreTable;
+import io.bucketwise.commit.GatedEnvironment;
+import io.bucketwise.commit.InsertGate;
+import io.bucketwise.engine.KeyOverlap;
+import java.util.List;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import java.util.stream.LongStream;
+import java.util.Map;
+import java.util.OptionalLong;
+import io.bucketwise.commit.OtherCommit;
+import io.bucketwise.table.Settings;
+import org.apache.paimon.Snapshot;
+import io.bucketwise.scan.SnapshotFiles;
+import org.apache.spark.sql.SparkSession;
+import io.bucketwise.scan.StoredFile;
+import org.apache.paimon.table.sink.TableCommitImpl;
+/**
+ * Makes Paimon's INSERT safe beside our statements.
+ *
+ * <p>Its writers compact as they go, and commit that as a second snapshot, which can revive deleted
+ * rows or fail when the rows are already in. So the INSERT runs write-only, and the compaction
+ * follows as a checked commit of ours. On a primary-key table its sequence numbers date from its
+ * start, so it is refused if one of its rows would lose to a row that was committed meanwhile.
+ */
+public final class InsertGuard implements InsertGate {
+  private static final Logger LOG = LoggerFactory.getLogger(InsertGuard.class);
+
+  /** Only the driver commits. */
+  private final transient FileStoreTable table;
+
+  private final boolean wasWriteOnly;
+  private long seenSnapshot;
+
+  private InsertGuard(FileStoreTable table) {
+    this.table = table;
+    this.wasWriteOnly = table.coreOptions().writeOnly();
+    this.seenSnapshot = SnapshotFiles.latest(table).snapshotId();
+  }
+
+  public static FileStoreTable guard(FileStoreTable table) {
+    return GatedEnvironment.gated(
+        table, Map.of(CoreOptions.WRITE_ONLY.key(), "true"), new InsertGuard(table));
+  }
+
+  @Override
+  public boolean wasWriteOnly() {
+    return wasWriteOnly;
+  }
+
+  @Override
+  public boolean pass(Snapshot next, Callable<Boolean> write) throws Exception {
+    List<StoredFile> added = OtherCommit.dataFilesOf(table, next).addedFiles();
+    if (!table.primaryKeys().isEmpty() && !table.coreOptions().snapshotSequenceOrdering()) {
+      refuseIfLate(next, added);
+    }
+    if (!write.call()) {
+      return false;
+    }
+    seenSnapshot = next.id();
+    if (!wasWriteOnly) {
+      maintain(next, added);
+    }
+    return true;
+  }
+
+  private void refuseIfLate(Snapshot next, List<StoredFile> added) {
+    OptionalLong ours = LongStream.range(seenSnapshot + 1, next.id()).filter(this::mayBeOurs).findFirst();
+    if (ours.isEmpty()) {
+      return;
+    }
+    long lowest = added.stream().mapToLong(f -> f.meta().minSequenceNumber()).min().orElse(0);
+    List<StoredFile> newer =
+        new SnapshotFiles(table, table.snapshot(next.id() - 1))
+                .inPartitions(added.stream().map(file -> file.home().partition()).distinct().toList())
+                .stream()
+                .flatMap(bucket -> bucket.files().stream())
+                .filter(file -> file.meta().maxSequenceNumber() >= lowest)
+                .toList();
+    if (KeyOverlap.anyKey(
+        SparkSession.active().sparkContext(),
+        table,
+        KeyOverlap.byBucket(newer, added),
+        (stored, inserted) -> stored.sequenceNumber() >= inserted.sequenceNumber())) {
+      throw CommitError.CONFLICT.failure(
+          ("The INSERT into %s met a conflict: snapshot %d or a later one changed one of its keys"
+                  + " while it ran. Nothing was changed. Run it again.")
+              .formatted(table.fullName(), ours.getAsLong()));
+    }
+  }
+
+  private boolean mayBeOurs(long snapshot) {
+    try {
+      return Committer.isOurs(table.snapshotManager().tryGetSnapshot(snapshot));
+    } catch (FileNotFoundException expired) {
+      return true;
+    }
+  }
+
+  /** What a write-only commit leaves out: compaction, then expiry and automatic tags. */
+  private void maintain(Snapshot committed, List<StoredFile> added) {
+    try {
+      SparkSession spark = SparkSession.active();
+      new Compactor(spark.sparkContext(), table, Settings.of(spark.sessionState().conf()))
+          .afterAdding(added);
+      try (TableCommitImpl commit = table.newCommit(committed.commitUser())) {
+        commit
+            .ignoreEmptyCommit(true)
+            .expireForEmptyCommit(true)
+            .commit(committed.commitIdentifier(), List.of());
+      }
+    } catch (Exception e) {
+      LOG.warn("The rows are in {}, but its upkeep failed.", table.name(), e);
+    }
+  }
+}

@@ -1,0 +1,100 @@
+package io.bucketwise.engine;
+
+import java.util.ArrayList;
+import org.apache.paimon.data.BinaryRow;
+import io.bucketwise.scan.BucketFiles;
+import org.apache.paimon.bucket.BucketFunction;
+import io.bucketwise.table.BucketId;
+import org.apache.paimon.codegen.CodeGenUtils;
+import io.bucketwise.scan.DataFileReader;
+import org.apache.paimon.table.FileStoreTable;
+import org.apache.paimon.utils.Filter;
+import java.io.IOException;
+import java.util.stream.IntStream;
+import java.util.Iterator;
+import org.apache.spark.api.java.JavaRDD;
+import io.bucketwise.jobs.Jobs;
+import java.util.List;
+import org.apache.paimon.codegen.Projection;
+import io.bucketwise.scan.ReadScope;
+import org.roaringbitmap.longlong.Roaring64NavigableMap;
+import io.bucketwise.scan.RowCursor;
+import org.apache.paimon.types.RowType;
+import io.bucketwise.scan.ScanPlan;
+import java.io.Serializable;
+import io.bucketwise.scan.SnapshotFiles;
+import org.apache.spark.SparkContext;
+import io.bucketwise.scan.StoredFile;
+import org.apache.paimon.schema.TableSchema;
+/** Counts the rows that lie in the wrong bucket. It reads only the key columns. */
+public final class BucketCheck {
+  /** One bucket's figures. Rows are those that a full scan returns. */
+  public record Health(BucketFiles bucket, long rows, long misplacedRows, long damagedFiles) {}
+
+  private record UnitCount(int bucket, long rows, long misplacedRows, long damagedFiles)
+      implements Serializable {}
+
+  private BucketCheck() {}
+
+  public static List<Health> run(
+      SparkContext spark, FileStoreTable table, Filter<BinaryRow> partitions) {
+    List<BucketFiles> buckets =
+        SnapshotFiles.latest(table).in(ReadScope.of(table, null, partitions, false));
+    try (Jobs jobs = new Jobs(spark)) {
+      ScanPlan plan = ScanPlan.balanced(table, buckets, null, jobs.parallelism());
+      JavaRDD<UnitCount> counts =
+          new TargetScan(jobs, jobs.share(table), plan).mapTasks(BucketCheck::countAll);
+      long[][] sums = new long[plan.buckets().size()][3];
+      for (UnitCount[] some : jobs.run(counts, BucketCheck::toArray)) {
+        for (UnitCount count : some) {
+          sums[count.bucket()][0] += count.rows();
+          sums[count.bucket()][1] += count.misplacedRows();
+          sums[count.bucket()][2] += count.damagedFiles();
+        }
+      }
+      return IntStream.range(0, sums.length)
+          .mapToObj(i -> new Health(plan.buckets().get(i), sums[i][0], sums[i][1], sums[i][2]))
+          .toList();
+    }
+  }
+
+  private static UnitCount[] toArray(Iterator<UnitCount> counts) {
+    List<UnitCount> all = new ArrayList<>();
+    counts.forEachRemaining(all::add);
+    return all.toArray(UnitCount[]::new);
+  }
+
+  private static Iterator<UnitCount> countAll(DataFileReader reader, ScanPlan plan, int task)
+      throws IOException {
+    List<UnitCount> counts = new ArrayList<>();
+    for (ScanPlan.Unit unit : plan.task(task)) {
+      Roaring64NavigableMap misplaced = new Roaring64NavigableMap();
+      long rows = findMisplaced(reader, plan, unit, misplaced);
+      long files = misplaced.stream().map(ScanPlan::fileOf).distinct().count();
+      counts.add(new UnitCount(unit.bucket(), rows, misplaced.getLongCardinality(), files));
+    }
+    return counts.iterator();
+  }
+
+  /** Adds the locators of the unit's misplaced rows, and returns how many rows it has. */
+  static long findMisplaced(
+      DataFileReader reader, ScanPlan plan, ScanPlan.Unit unit, Roaring64NavigableMap misplaced)
+      throws IOException {
+    TableSchema schema = reader.table().schema();
+    RowType keyType = schema.logicalBucketKeyType();
+    BucketFunction function = BucketFunction.create(reader.table().coreOptions(), keyType);
+    Projection key = CodeGenUtils.newProjection(keyType, keyType.getFieldNames());
+    List<StoredFile> files = plan.filesOf(unit);
+    BucketId home = files.get(0).home();
+    long rows = 0;
+    try (RowCursor cursor = plan.open(reader, unit, keyType)) {
+      for (; cursor.next(); rows++) {
+        if (function.bucket(key.apply(cursor.row()), home.totalBuckets()) != home.bucket()) {
+          int file = unit.firstFile() + files.indexOf(cursor.file());
+          misplaced.addLong(ScanPlan.locator(file, cursor.position()));
+        }
+      }
+    }
+    return rows;
+  }
+}

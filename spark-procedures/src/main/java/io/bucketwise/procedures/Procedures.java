@@ -1,0 +1,26 @@
+package io.bucketwise.procedures;
+
+import io.bucketwise.catalyst.CheckedProcedure;
+import java.util.function.Function;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import org.apache.spark.sql.connector.catalog.TableCatalog;
+
+/** Our procedures, by name. */
+public final class Procedures {
+  private static final Map<String, Function<TableCatalog, CheckedProcedure>> BY_NAME =
+      Map.of("check_buckets", CheckBuckets::new, "repair_buckets", RepairBuckets::new);
+
+  private Procedures() {}
+
+  public static Set<String> names() {
+    return BY_NAME.keySet();
+  }
+
+  public static Optional<CheckedProcedure> load(String name, TableCatalog catalog) {
+    return Optional.ofNullable(BY_NAME.get(name.toLowerCase(Locale.ROOT)))
+        .map(factory -> factory.apply(catalog));
+  }
+}
