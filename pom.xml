@@ -21,6 +21,8 @@
     <module>spark-procedures</module>
     <module>spark-catalog</module>
     <module>spark-runtime</module>
+    <module>spark-cli</module>
+    <module>benchmarks</module>
     <module>spark-it</module>
   </modules>
 
@@ -33,7 +35,7 @@
     <scala.version>2.13.16</scala.version>
     <root.dir>${maven.multiModuleProjectDirectory}</root.dir>
     <!-- Tests are short, so the optimizing compiler would cost them more than it gives. -->
-    <test.jvm.args>"@${root.dir}/config/jvm.options" -Xmx3g -Xss4m -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=512m "-Dbucketwise.root=${root.dir}" "-Dlog4j2.configurationFile=${root.dir}/config/log4j2-test.properties"</test.jvm.args>
+    <test.jvm.args>"@${root.dir}/config/jvm.options" -Xmx3g -Xss4m -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=512m "-Dbucketwise.root=${root.dir}" "-Dlog4j2.configurationFile=${root.dir}/config/log4j2.properties"</test.jvm.args>
   </properties>
 
   <dependencies>
@@ -110,6 +112,24 @@
             <!-- Otherwise a second build shades the old jar again and ships stale classes. -->
             <forceCreation>true</forceCreation>
           </configuration>
+        </plugin>
+        <plugin>
+          <artifactId>maven-dependency-plugin</artifactId>
+          <version>3.9.0</version>
+          <executions>
+            <!-- The scripts in bin start Java with this class path. -->
+            <execution>
+              <id>classpath</id>
+              <phase>package</phase>
+              <goals>
+                <goal>build-classpath</goal>
+              </goals>
+              <configuration>
+                <includeScope>compile</includeScope>
+                <outputFile>${project.build.directory}/classpath.txt</outputFile>
+              </configuration>
+            </execution>
+          </executions>
         </plugin>
         <plugin>
           <artifactId>maven-shade-plugin</artifactId>

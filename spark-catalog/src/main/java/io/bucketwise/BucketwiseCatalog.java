@@ -1,17 +1,17 @@
 package io.bucketwise;
 
-import io.bucketwise.catalyst.CheckedProcedure;
 import io.bucketwise.catalog.CompactionGuard;
-import io.bucketwise.table.Eligibility;
-import org.apache.paimon.table.FileStoreTable;
 import io.bucketwise.catalog.InsertGuard;
-import java.util.Optional;
+import io.bucketwise.catalyst.CheckedProcedure;
 import io.bucketwise.procedures.Procedures;
+import io.bucketwise.table.Eligibility;
+import java.util.Optional;
 import java.util.Set;
-import org.apache.paimon.spark.SparkTable;
 import java.util.function.UnaryOperator;
 import org.apache.paimon.spark.SparkCatalog;
+import org.apache.paimon.spark.SparkTable;
 import org.apache.paimon.spark.procedure.Procedure;
+import org.apache.paimon.table.FileStoreTable;
 import org.apache.spark.sql.catalyst.analysis.NoSuchTableException;
 import org.apache.spark.sql.connector.catalog.Identifier;
 import org.apache.spark.sql.connector.catalog.Table;

@@ -1,22 +1,22 @@
 package io.bucketwise.catalog;
 
-import java.util.concurrent.Callable;
 import io.bucketwise.commit.CommitError;
-import io.bucketwise.engine.Compactor;
 import io.bucketwise.commit.Conflict;
-import org.apache.paimon.table.FileStoreTable;
 import io.bucketwise.commit.GatedEnvironment;
+import io.bucketwise.commit.OtherCommit;
+import io.bucketwise.engine.Compactor;
+import io.bucketwise.scan.SnapshotFiles;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import io.bucketwise.commit.OtherCommit;
-import org.apache.paimon.spark.procedure.ProcedureParameter;
 import java.util.Set;
+import java.util.concurrent.Callable;
 import org.apache.paimon.Snapshot;
-import io.bucketwise.scan.SnapshotFiles;
-import org.apache.spark.sql.types.StructType;
 import org.apache.paimon.spark.procedure.Procedure;
+import org.apache.paimon.spark.procedure.ProcedureParameter;
+import org.apache.paimon.table.FileStoreTable;
 import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.types.StructType;
 
 /**
  * Refuses Paimon's compaction if rows were deleted while it ran. It would write them back, or

@@ -1,28 +1,29 @@
 package io.bucketwise.catalog;
 
-import java.util.concurrent.Callable;
 import io.bucketwise.commit.CommitError;
 import io.bucketwise.commit.Committer;
-import io.bucketwise.engine.Compactor;
-import org.apache.paimon.CoreOptions;
-import java.io.FileNotFoundException;
-import org.apache.paimon.table.FileStoreTable;
 import io.bucketwise.commit.GatedEnvironment;
 import io.bucketwise.commit.InsertGate;
+import io.bucketwise.commit.OtherCommit;
+import io.bucketwise.engine.Compactor;
 import io.bucketwise.engine.KeyOverlap;
+import io.bucketwise.scan.SnapshotFiles;
+import io.bucketwise.scan.StoredFile;
+import io.bucketwise.table.Settings;
+import java.io.FileNotFoundException;
 import java.util.List;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
-import java.util.stream.LongStream;
 import java.util.Map;
 import java.util.OptionalLong;
-import io.bucketwise.commit.OtherCommit;
-import io.bucketwise.table.Settings;
+import java.util.concurrent.Callable;
+import java.util.stream.LongStream;
+import org.apache.paimon.CoreOptions;
 import org.apache.paimon.Snapshot;
-import io.bucketwise.scan.SnapshotFiles;
-import org.apache.spark.sql.SparkSession;
-import io.bucketwise.scan.StoredFile;
+import org.apache.paimon.table.FileStoreTable;
 import org.apache.paimon.table.sink.TableCommitImpl;
+import org.apache.spark.sql.SparkSession;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
 /**
  * Makes Paimon's INSERT safe beside our statements.
  *
@@ -73,14 +74,16 @@ public final class InsertGuard implements InsertGate {
   }
 
   private void refuseIfLate(Snapshot next, List<StoredFile> added) {
-    OptionalLong ours = LongStream.range(seenSnapshot + 1, next.id()).filter(this::mayBeOurs).findFirst();
+    OptionalLong ours =
+        LongStream.range(seenSnapshot + 1, next.id()).filter(this::mayBeOurs).findFirst();
     if (ours.isEmpty()) {
       return;
     }
     long lowest = added.stream().mapToLong(f -> f.meta().minSequenceNumber()).min().orElse(0);
     List<StoredFile> newer =
         new SnapshotFiles(table, table.snapshot(next.id() - 1))
-                .inPartitions(added.stream().map(file -> file.home().partition()).distinct().toList())
+                .inPartitions(
+                    added.stream().map(file -> file.home().partition()).distinct().toList())
                 .stream()
                 .flatMap(bucket -> bucket.files().stream())
                 .filter(file -> file.meta().maxSequenceNumber() >= lowest)

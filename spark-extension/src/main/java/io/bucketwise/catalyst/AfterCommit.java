@@ -1,21 +1,21 @@
 package io.bucketwise.catalyst;
 
-import scala.jdk.javaapi.CollectionConverters;
+import java.lang.reflect.Method;
+import java.util.List;
+import org.apache.paimon.spark.SparkTable;
+import org.apache.paimon.spark.commands.PaimonSparkWriter;
+import org.apache.paimon.table.FileStoreTable;
 import org.apache.paimon.table.sink.CommitMessage;
 import org.apache.paimon.table.sink.CommitMessageImpl;
-import org.apache.spark.sql.execution.datasources.v2.DataSourceV2Relation;
-import org.apache.paimon.table.FileStoreTable;
-import java.util.List;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 import org.apache.spark.sql.SparkSession;
-import org.apache.paimon.spark.SparkTable;
-import java.lang.reflect.Method;
-import org.apache.paimon.spark.commands.PaimonSparkWriter;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.execution.CacheManager;
 import org.apache.spark.sql.execution.CachedData;
+import org.apache.spark.sql.execution.datasources.v2.DataSourceV2Relation;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 import scala.Function1;
+import scala.jdk.javaapi.CollectionConverters;
 
 /** What follows a commit. The statement has succeeded by then, so a failure is only logged. */
 public final class AfterCommit {

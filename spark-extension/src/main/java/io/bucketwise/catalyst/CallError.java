@@ -1,6 +1,7 @@
 package io.bucketwise.catalyst;
 
 import io.bucketwise.table.ErrorKind;
+
 /** Errors in the text of a CALL. */
 public enum CallError implements ErrorKind {
   PROCEDURE_NOT_FOUND("42883"),

@@ -1,6 +1,7 @@
 package io.bucketwise.commit;
 
 import io.bucketwise.table.ErrorKind;
+
 /** Errors of committing. */
 public enum CommitError implements ErrorKind {
   CONFLICT("40001"),

@@ -1,32 +1,34 @@
 package io.bucketwise.commit;
 
 import static java.util.Objects.requireNonNull;
-import java.util.ArrayList;
-import org.apache.paimon.table.sink.BatchWriteBuilder;
-import java.util.concurrent.Callable;
-import org.apache.paimon.table.sink.CommitMessageImpl;
-import org.apache.paimon.CoreOptions;
-import org.apache.paimon.utils.ExceptionUtils;
+
+import io.bucketwise.scan.SnapshotFiles;
+import io.bucketwise.table.Unchecked;
 import java.io.FileNotFoundException;
-import org.apache.paimon.table.FileStoreTable;
-import java.util.HashMap;
 import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.NoSuchFileException;
+import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.UUID;
+import java.util.concurrent.Callable;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
+import javax.annotation.Nullable;
+import org.apache.paimon.CoreOptions;
+import org.apache.paimon.Snapshot;
+import org.apache.paimon.manifest.ManifestCommittable;
+import org.apache.paimon.table.FileStoreTable;
+import org.apache.paimon.table.sink.BatchWriteBuilder;
+import org.apache.paimon.table.sink.CommitMessageImpl;
+import org.apache.paimon.table.sink.TableCommitImpl;
+import org.apache.paimon.utils.ExceptionUtils;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
-import org.apache.paimon.manifest.ManifestCommittable;
-import java.util.Map;
-import java.nio.file.NoSuchFileException;
-import javax.annotation.Nullable;
-import java.util.Optional;
-import org.apache.paimon.Snapshot;
-import io.bucketwise.scan.SnapshotFiles;
-import org.apache.paimon.table.sink.TableCommitImpl;
-import java.util.concurrent.TimeUnit;
-import java.util.UUID;
-import io.bucketwise.table.Unchecked;
-import java.io.UncheckedIOException;
+
 /**
  * Commits one snapshot through Paimon, after checking every commit since the pinned one.
  *
@@ -84,7 +86,8 @@ public final class Committer {
       @Nullable Snapshot.Operation operation,
       Map<String, String> properties) {
     FileStoreTable gated =
-        GatedEnvironment.gated(table, Map.of(CoreOptions.COMMIT_MAX_RETRIES.key(), "0"), this::pass);
+        GatedEnvironment.gated(
+            table, Map.of(CoreOptions.COMMIT_MAX_RETRIES.key(), "0"), this::pass);
     ManifestCommittable committable =
         new ManifestCommittable(
             BatchWriteBuilder.COMMIT_IDENTIFIER,

@@ -1,6 +1,7 @@
 package io.bucketwise.commit;
 
 import org.apache.paimon.Snapshot;
+
 /** Another writer got in the way. Nothing was committed, and the work can be done again. */
 public final class Conflict extends RuntimeException {
   public Conflict(String reason) {

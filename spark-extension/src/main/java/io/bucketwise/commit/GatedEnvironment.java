@@ -1,24 +1,26 @@
 package io.bucketwise.commit;
 
 import static java.util.Objects.requireNonNull;
-import org.apache.paimon.table.AppendOnlyFileStoreTable;
-import java.util.concurrent.Callable;
-import org.apache.paimon.table.CatalogEnvironment;
-import org.apache.paimon.table.FileStoreTable;
-import org.apache.paimon.catalog.Identifier;
+
+import io.bucketwise.table.TableOptions;
+import java.io.Serializable;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.Callable;
 import javax.annotation.Nullable;
-import org.apache.paimon.table.PartitionModification;
-import org.apache.paimon.partition.PartitionStatistics;
-import org.apache.paimon.table.PrimaryKeyFileStoreTable;
-import java.io.Serializable;
 import org.apache.paimon.Snapshot;
+import org.apache.paimon.catalog.Identifier;
 import org.apache.paimon.catalog.SnapshotCommit;
-import org.apache.paimon.utils.SnapshotManager;
-import io.bucketwise.table.TableOptions;
 import org.apache.paimon.catalog.TableRollback;
+import org.apache.paimon.partition.PartitionStatistics;
 import org.apache.paimon.schema.TableSchema;
+import org.apache.paimon.table.AppendOnlyFileStoreTable;
+import org.apache.paimon.table.CatalogEnvironment;
+import org.apache.paimon.table.FileStoreTable;
+import org.apache.paimon.table.PartitionModification;
+import org.apache.paimon.table.PrimaryKeyFileStoreTable;
+import org.apache.paimon.utils.SnapshotManager;
+
 /**
  * A table's catalog environment with a gate before each snapshot. Only one writer can create
  * snapshot N, so what the gate checks about the snapshots before N is atomic with the commit.
@@ -90,7 +92,8 @@ public final class GatedEnvironment extends CatalogEnvironment {
             next,
             () ->
                 LocalCommitLock.around(
-                    snapshots.tablePath(), () -> commit.commit(baseUuid, next, branch, statistics)));
+                    snapshots.tablePath(),
+                    () -> commit.commit(baseUuid, next, branch, statistics)));
       }
 
       @Override

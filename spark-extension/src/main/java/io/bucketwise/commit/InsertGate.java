@@ -1,8 +1,9 @@
 package io.bucketwise.commit;
 
+import java.util.Map;
 import org.apache.paimon.CoreOptions;
 import org.apache.paimon.table.FileStoreTable;
-import java.util.Map;
+
 /**
  * The gate on a table that Paimon's own INSERT writes to. Such a table is write-only while the
  * INSERT runs, and this remembers whether its owner had made it so.

@@ -1,13 +1,14 @@
 package io.bucketwise.commit;
 
-import java.util.concurrent.Callable;
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.ConcurrentMap;
 import java.io.File;
 import java.nio.channels.FileChannel;
 import java.nio.channels.FileLock;
-import org.apache.paimon.fs.Path;
 import java.nio.file.StandardOpenOption;
+import java.util.concurrent.Callable;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ConcurrentMap;
+import org.apache.paimon.fs.Path;
+
 /**
  * Keeps processes that commit to a table on a local disk apart. Paimon's LocalFileIO checks that a
  * snapshot's name is free and then renames, under a lock that only its own JVM sees.

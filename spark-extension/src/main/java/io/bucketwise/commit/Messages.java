@@ -1,20 +1,22 @@
 package io.bucketwise.commit;
 
 import static java.util.Objects.requireNonNull;
+
 import io.bucketwise.table.BucketId;
 import java.util.Collection;
+import java.util.List;
+import java.util.Set;
 import java.util.stream.Collectors;
-import org.apache.paimon.table.sink.CommitMessageImpl;
+import java.util.stream.Stream;
+import org.apache.paimon.index.IndexFileMeta;
 import org.apache.paimon.io.CompactIncrement;
 import org.apache.paimon.io.DataFileMeta;
 import org.apache.paimon.io.DataFilePathFactory;
 import org.apache.paimon.io.DataIncrement;
-import org.apache.paimon.utils.FileStorePathFactory;
 import org.apache.paimon.table.FileStoreTable;
-import org.apache.paimon.index.IndexFileMeta;
-import java.util.List;
-import java.util.Set;
-import java.util.stream.Stream;
+import org.apache.paimon.table.sink.CommitMessageImpl;
+import org.apache.paimon.utils.FileStorePathFactory;
+
 /** Builds and undoes the commit messages that tasks return. */
 public final class Messages {
   private Messages() {}

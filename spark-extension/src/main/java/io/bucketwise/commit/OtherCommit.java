@@ -1,28 +1,29 @@
 package io.bucketwise.commit;
 
-import java.util.HashSet;
+import io.bucketwise.scan.StoredFile;
+import io.bucketwise.table.Unchecked;
+import java.io.FileNotFoundException;
+import java.nio.file.NoSuchFileException;
 import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import javax.annotation.Nullable;
+import org.apache.paimon.Snapshot;
 import org.apache.paimon.data.BinaryRow;
 import org.apache.paimon.deletionvectors.DeletionVectorsIndexFile;
-import org.apache.paimon.utils.ExceptionUtils;
 import org.apache.paimon.manifest.FileKind;
-import java.io.FileNotFoundException;
-import org.apache.paimon.table.FileStoreTable;
-import java.util.HashMap;
 import org.apache.paimon.manifest.IndexManifestEntry;
-import java.util.List;
 import org.apache.paimon.manifest.ManifestEntry;
 import org.apache.paimon.manifest.ManifestFile;
 import org.apache.paimon.manifest.ManifestFileMeta;
-import java.util.Map;
-import java.nio.file.NoSuchFileException;
-import javax.annotation.Nullable;
-import java.util.Objects;
+import org.apache.paimon.table.FileStoreTable;
+import org.apache.paimon.utils.ExceptionUtils;
 import org.apache.paimon.utils.Pair;
-import java.util.Set;
-import org.apache.paimon.Snapshot;
-import io.bucketwise.scan.StoredFile;
-import io.bucketwise.table.Unchecked;
+
 /** A snapshot that came after the one that we worked on, with the files that it changed. */
 public record OtherCommit(
     Snapshot snapshot, List<ManifestEntry> files, List<IndexManifestEntry> deletionIndexes) {

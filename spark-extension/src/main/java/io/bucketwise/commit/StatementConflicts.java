@@ -1,23 +1,25 @@
 package io.bucketwise.commit;
 
 import static java.util.Objects.requireNonNull;
+
+import io.bucketwise.scan.ReadScope;
+import io.bucketwise.scan.StoredFile;
 import java.util.ArrayList;
-import org.apache.paimon.data.BinaryRow;
-import org.apache.paimon.table.sink.CommitMessageImpl;
-import org.apache.paimon.io.DataIncrement;
-import org.apache.paimon.manifest.FileKind;
-import org.apache.paimon.utils.Filter;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
-import org.apache.paimon.manifest.ManifestEntry;
 import java.util.Map;
-import javax.annotation.Nullable;
-import org.apache.paimon.utils.Pair;
-import io.bucketwise.scan.ReadScope;
 import java.util.Set;
+import javax.annotation.Nullable;
 import org.apache.paimon.Snapshot;
-import io.bucketwise.scan.StoredFile;
+import org.apache.paimon.data.BinaryRow;
+import org.apache.paimon.io.DataIncrement;
+import org.apache.paimon.manifest.FileKind;
+import org.apache.paimon.manifest.ManifestEntry;
+import org.apache.paimon.table.sink.CommitMessageImpl;
+import org.apache.paimon.utils.Filter;
+import org.apache.paimon.utils.Pair;
+
 /**
  * The rules that make a row-level statement serializable. It commits only if running it now would
  * give the same changes, or if the other commit can count as coming after it.
@@ -149,14 +151,17 @@ public final class StatementConflicts implements ConflictCheck {
     List<StoredFile> files = new ArrayList<>();
     List<Snapshot> suspects = new ArrayList<>();
     for (OtherCommit other : commits) {
-      if (files.addAll(other.files().stream().filter(relevant::test).map(StoredFile::of).toList())) {
+      if (files.addAll(
+          other.files().stream().filter(relevant::test).map(StoredFile::of).toList())) {
         suspects.add(other.snapshot());
       }
     }
     if (!files.isEmpty() && overlap.test(files)) {
       throw Conflict.with(
           suspects.get(0),
-          (suspects.size() > 1 ? "or a later one " : "") + "wrote a row that the statement " + verb);
+          (suspects.size() > 1 ? "or a later one " : "")
+              + "wrote a row that the statement "
+              + verb);
     }
   }
 

@@ -1,25 +1,26 @@
 package io.bucketwise.commit;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
-import org.apache.paimon.utils.BranchManager;
+
+import io.bucketwise.scan.SnapshotFiles;
+import io.bucketwise.table.Settings;
 import java.io.FileNotFoundException;
-import org.apache.paimon.table.FileStoreTable;
 import java.io.IOException;
 import java.util.List;
+import java.util.Map;
+import java.util.UUID;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import javax.annotation.Nullable;
+import org.apache.paimon.Snapshot;
+import org.apache.paimon.consumer.Consumer;
+import org.apache.paimon.fs.Path;
+import org.apache.paimon.table.FileStoreTable;
+import org.apache.paimon.utils.BranchManager;
+import org.apache.paimon.utils.SnapshotManager;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
-import java.util.Map;
-import java.util.regex.Matcher;
-import javax.annotation.Nullable;
-import org.apache.paimon.fs.Path;
-import java.util.regex.Pattern;
-import io.bucketwise.table.Settings;
-import org.apache.paimon.Snapshot;
-import io.bucketwise.scan.SnapshotFiles;
-import org.apache.paimon.utils.SnapshotManager;
-import java.util.stream.Stream;
-import java.util.UUID;
-import org.apache.paimon.consumer.Consumer;
 
 /**
  * Remembers an application's last batch beyond snapshot expiry, in marker files under the table.

@@ -1,15 +1,15 @@
 package io.bucketwise.engine;
 
-import io.bucketwise.write.Change;
+import io.bucketwise.jobs.Records;
+import io.bucketwise.jobs.Shared;
+import io.bucketwise.jobs.Spool;
 import io.bucketwise.scan.DataFileReader;
-import org.apache.paimon.table.FileStoreTable;
+import io.bucketwise.scan.ScanPlan;
+import io.bucketwise.write.Change;
 import io.bucketwise.write.FileTag;
 import java.io.IOException;
 import java.util.Iterator;
-import io.bucketwise.jobs.Records;
-import io.bucketwise.scan.ScanPlan;
-import io.bucketwise.jobs.Shared;
-import io.bucketwise.jobs.Spool;
+import org.apache.paimon.table.FileStoreTable;
 import org.apache.spark.sql.catalyst.InternalRow;
 
 /** Applies one task's changes to their files, and spools the rows that must travel. */

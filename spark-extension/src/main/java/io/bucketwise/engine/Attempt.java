@@ -1,31 +1,32 @@
 package io.bucketwise.engine;
 
-import java.util.ArrayList;
-import org.apache.paimon.data.BinaryRow;
-import io.bucketwise.scan.BucketFiles;
-import io.bucketwise.table.BucketId;
-import org.apache.paimon.table.sink.CommitMessageImpl;
 import io.bucketwise.commit.ConflictCheck;
+import io.bucketwise.commit.Messages;
+import io.bucketwise.commit.StatementConflicts;
+import io.bucketwise.jobs.Jobs;
+import io.bucketwise.jobs.Shared;
+import io.bucketwise.scan.BucketFiles;
+import io.bucketwise.scan.ReadScope;
+import io.bucketwise.scan.ScanPlan;
+import io.bucketwise.scan.SnapshotFiles;
+import io.bucketwise.table.BucketId;
+import io.bucketwise.table.Settings;
+import io.bucketwise.write.FileTag;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Stream;
+import javax.annotation.Nullable;
+import org.apache.paimon.data.BinaryRow;
+import org.apache.paimon.index.IndexFileMeta;
 import org.apache.paimon.io.DataFileMeta;
 import org.apache.paimon.io.DataIncrement;
 import org.apache.paimon.table.FileStoreTable;
-import io.bucketwise.write.FileTag;
-import java.util.HashMap;
-import java.util.HashSet;
-import org.apache.paimon.index.IndexFileMeta;
-import io.bucketwise.jobs.Jobs;
-import java.util.List;
-import java.util.Map;
-import io.bucketwise.commit.Messages;
-import javax.annotation.Nullable;
-import io.bucketwise.scan.ReadScope;
-import io.bucketwise.scan.ScanPlan;
-import java.util.Set;
-import io.bucketwise.table.Settings;
-import io.bucketwise.jobs.Shared;
-import io.bucketwise.scan.SnapshotFiles;
-import io.bucketwise.commit.StatementConflicts;
-import java.util.stream.Stream;
+import org.apache.paimon.table.sink.CommitMessageImpl;
+
 /**
  * One run of a statement on one snapshot.
  *
@@ -54,7 +55,11 @@ final class Attempt {
 
   /** Files are written for {@code written}, which may have a schema that is not stored yet. */
   Attempt(
-      Jobs jobs, SnapshotFiles pinned, FileStoreTable written, Statement statement, Settings settings) {
+      Jobs jobs,
+      SnapshotFiles pinned,
+      FileStoreTable written,
+      Statement statement,
+      Settings settings) {
     this.jobs = jobs;
     this.pinned = pinned;
     this.intent = statement.intent();

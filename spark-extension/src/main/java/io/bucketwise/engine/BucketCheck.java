@@ -1,31 +1,32 @@
 package io.bucketwise.engine;
 
-import java.util.ArrayList;
-import org.apache.paimon.data.BinaryRow;
-import io.bucketwise.scan.BucketFiles;
-import org.apache.paimon.bucket.BucketFunction;
-import io.bucketwise.table.BucketId;
-import org.apache.paimon.codegen.CodeGenUtils;
-import io.bucketwise.scan.DataFileReader;
-import org.apache.paimon.table.FileStoreTable;
-import org.apache.paimon.utils.Filter;
-import java.io.IOException;
-import java.util.stream.IntStream;
-import java.util.Iterator;
-import org.apache.spark.api.java.JavaRDD;
 import io.bucketwise.jobs.Jobs;
-import java.util.List;
-import org.apache.paimon.codegen.Projection;
+import io.bucketwise.scan.BucketFiles;
+import io.bucketwise.scan.DataFileReader;
 import io.bucketwise.scan.ReadScope;
-import org.roaringbitmap.longlong.Roaring64NavigableMap;
 import io.bucketwise.scan.RowCursor;
-import org.apache.paimon.types.RowType;
 import io.bucketwise.scan.ScanPlan;
-import java.io.Serializable;
 import io.bucketwise.scan.SnapshotFiles;
-import org.apache.spark.SparkContext;
 import io.bucketwise.scan.StoredFile;
+import io.bucketwise.table.BucketId;
+import java.io.IOException;
+import java.io.Serializable;
+import java.util.ArrayList;
+import java.util.Iterator;
+import java.util.List;
+import java.util.stream.IntStream;
+import org.apache.paimon.bucket.BucketFunction;
+import org.apache.paimon.codegen.CodeGenUtils;
+import org.apache.paimon.codegen.Projection;
+import org.apache.paimon.data.BinaryRow;
 import org.apache.paimon.schema.TableSchema;
+import org.apache.paimon.table.FileStoreTable;
+import org.apache.paimon.types.RowType;
+import org.apache.paimon.utils.Filter;
+import org.apache.spark.SparkContext;
+import org.apache.spark.api.java.JavaRDD;
+import org.roaringbitmap.longlong.Roaring64NavigableMap;
+
 /** Counts the rows that lie in the wrong bucket. It reads only the key columns. */
 public final class BucketCheck {
   /** One bucket's figures. Rows are those that a full scan returns. */

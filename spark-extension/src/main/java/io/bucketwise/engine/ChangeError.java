@@ -1,6 +1,7 @@
 package io.bucketwise.engine;
 
 import io.bucketwise.table.ErrorKind;
+
 /** Errors about the rows that a statement would change. Nothing is committed after one. */
 public enum ChangeError implements ErrorKind {
   MERGE_CARDINALITY("23K01"),

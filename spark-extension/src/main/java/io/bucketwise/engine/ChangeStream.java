@@ -1,18 +1,19 @@
 package io.bucketwise.engine;
 
 import static java.util.Objects.requireNonNull;
-import java.util.Arrays;
-import io.bucketwise.write.Change;
-import java.util.function.Consumer;
-import org.apache.paimon.table.FileStoreTable;
-import org.apache.spark.sql.catalyst.expressions.GenericInternalRow;
-import org.apache.paimon.data.GenericRow;
-import java.util.Iterator;
-import javax.annotation.Nullable;
-import io.bucketwise.scan.ScanPlan;
-import org.apache.spark.TaskContext;
+
 import io.bucketwise.row.ToPaimon;
+import io.bucketwise.scan.ScanPlan;
+import io.bucketwise.write.Change;
+import java.util.Arrays;
+import java.util.Iterator;
+import java.util.function.Consumer;
+import javax.annotation.Nullable;
+import org.apache.paimon.data.GenericRow;
+import org.apache.paimon.table.FileStoreTable;
+import org.apache.spark.TaskContext;
 import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.catalyst.expressions.GenericInternalRow;
 
 /**
  * Reads a task's change rows file by file. A row has the target's locator (negative for an insert),

@@ -1,45 +1,46 @@
 package io.bucketwise.engine;
 
-import java.util.Collections;
-import java.util.HashSet;
-import java.util.ArrayList;
-import org.apache.paimon.data.BinaryRow;
-import io.bucketwise.scan.BucketFiles;
-import io.bucketwise.table.BucketId;
-import java.util.stream.Collectors;
-import org.apache.paimon.table.sink.CommitMessage;
-import org.apache.paimon.table.sink.CommitMessageImpl;
 import io.bucketwise.commit.Committer;
 import io.bucketwise.commit.Conflict;
 import io.bucketwise.commit.ConflictCheck;
-import org.apache.paimon.CoreOptions;
-import org.apache.paimon.io.DataFileMeta;
-import org.apache.paimon.table.FileStoreTable;
-import org.apache.paimon.operation.FileSystemWriteRestore;
-import io.bucketwise.write.FileTag;
-import org.apache.paimon.utils.Filter;
-import java.util.function.Function;
-import org.apache.paimon.disk.IOManager;
-import java.util.Iterator;
-import io.bucketwise.jobs.Jobs;
-import java.util.List;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
-import java.util.Map;
 import io.bucketwise.commit.Messages;
 import io.bucketwise.commit.OtherCommit;
-import org.apache.paimon.utils.Pair;
-import java.util.Set;
-import io.bucketwise.table.Settings;
+import io.bucketwise.jobs.Jobs;
 import io.bucketwise.jobs.Shared;
-import org.apache.paimon.Snapshot;
+import io.bucketwise.scan.BucketFiles;
 import io.bucketwise.scan.SnapshotFiles;
-import org.apache.spark.SparkContext;
-import org.apache.paimon.spark.SparkUtils;
 import io.bucketwise.scan.StoredFile;
+import io.bucketwise.table.BucketId;
+import io.bucketwise.table.Settings;
 import io.bucketwise.table.TableOptions;
+import io.bucketwise.write.FileTag;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashSet;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.Function;
+import java.util.stream.Collectors;
+import org.apache.paimon.CoreOptions;
+import org.apache.paimon.Snapshot;
+import org.apache.paimon.data.BinaryRow;
+import org.apache.paimon.disk.IOManager;
+import org.apache.paimon.io.DataFileMeta;
+import org.apache.paimon.operation.FileSystemWriteRestore;
 import org.apache.paimon.schema.TableSchema;
+import org.apache.paimon.spark.SparkUtils;
+import org.apache.paimon.table.FileStoreTable;
+import org.apache.paimon.table.sink.CommitMessage;
+import org.apache.paimon.table.sink.CommitMessageImpl;
 import org.apache.paimon.table.sink.TableWriteImpl;
+import org.apache.paimon.utils.Filter;
+import org.apache.paimon.utils.Pair;
+import org.apache.spark.SparkContext;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
 /**
  * Runs the compaction that Paimon's own writer would run with a commit, as a commit of its own. The
  * rows are committed by then, so a failure here is only logged.
@@ -133,7 +134,10 @@ public final class Compactor {
           () -> {
             SnapshotFiles pinned = SnapshotFiles.latest(currentTable());
             List<BucketId> buckets =
-                candidates.apply(pinned).stream().filter(wanted::test).map(BucketFiles::id).toList();
+                candidates.apply(pinned).stream()
+                    .filter(wanted::test)
+                    .map(BucketFiles::id)
+                    .toList();
             return buckets.isEmpty() ? List.of() : compactOnce(pinned, buckets);
           });
     } catch (Exception e) {
@@ -175,7 +179,8 @@ public final class Compactor {
   public static ConflictCheck rewritesOf(Set<Pair<BinaryRow, Integer>> buckets) {
     return commits -> {
       for (OtherCommit other : commits) {
-        if (other.kind() != Snapshot.CommitKind.APPEND && !Collections.disjoint(other.buckets(), buckets)) {
+        if (other.kind() != Snapshot.CommitKind.APPEND
+            && !Collections.disjoint(other.buckets(), buckets)) {
           throw Conflict.with(other.snapshot(), "rewrote a bucket that was being compacted");
         }
       }

@@ -1,20 +1,21 @@
 package io.bucketwise.engine;
 
 import static java.util.Objects.requireNonNull;
+
+import io.bucketwise.commit.Messages;
+import io.bucketwise.commit.StatementConflicts;
+import io.bucketwise.jobs.Jobs;
+import io.bucketwise.jobs.Shared;
+import io.bucketwise.scan.ScanPlan;
+import io.bucketwise.scan.StoredFile;
 import java.util.ArrayList;
-import org.apache.paimon.table.sink.CommitMessageImpl;
+import java.util.Iterator;
+import java.util.List;
+import javax.annotation.Nullable;
 import org.apache.paimon.io.DataFileMeta;
 import org.apache.paimon.table.FileStoreTable;
-import java.util.Iterator;
+import org.apache.paimon.table.sink.CommitMessageImpl;
 import org.apache.spark.api.java.JavaRDD;
-import io.bucketwise.jobs.Jobs;
-import java.util.List;
-import io.bucketwise.commit.Messages;
-import javax.annotation.Nullable;
-import io.bucketwise.scan.ScanPlan;
-import io.bucketwise.jobs.Shared;
-import io.bucketwise.commit.StatementConflicts;
-import io.bucketwise.scan.StoredFile;
 import org.apache.spark.sql.catalyst.InternalRow;
 
 /** Compares the rows that others upserted with what an attempt matches and writes. */
@@ -47,7 +48,9 @@ record ConcurrentRows(
   public boolean matchesRowOf(List<StoredFile> files) {
     TargetScan scan = new TargetScan(jobs, table, ScanPlan.unmerged(files, jobs.parallelism()));
     JavaRDD<InternalRow> matches =
-        requireNonNull(queries.matcher()).matches(scan, source == null ? null : source.rows()).toJavaRDD();
+        requireNonNull(queries.matcher())
+            .matches(scan, source == null ? null : source.rows())
+            .toJavaRDD();
     return jobs.<InternalRow, Boolean>run(matches, Iterator::hasNext).contains(true);
   }
 }

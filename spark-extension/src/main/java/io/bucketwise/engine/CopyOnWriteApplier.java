@@ -1,15 +1,16 @@
 package io.bucketwise.engine;
 
-import io.bucketwise.write.Change;
+import io.bucketwise.commit.Messages;
 import io.bucketwise.scan.DataFileReader;
+import io.bucketwise.scan.ScanPlan;
+import io.bucketwise.scan.StoredFile;
+import io.bucketwise.write.Change;
 import io.bucketwise.write.EditedFile;
 import io.bucketwise.write.FileEditor;
 import java.io.IOException;
 import java.util.Iterator;
 import java.util.List;
-import io.bucketwise.commit.Messages;
-import io.bucketwise.scan.ScanPlan;
-import io.bucketwise.scan.StoredFile;
+
 /** Replaces each file that has a change. */
 final class CopyOnWriteApplier implements ApplyTask.Applier {
   private final ScanPlan plan;

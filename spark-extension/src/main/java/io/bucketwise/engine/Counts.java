@@ -1,8 +1,9 @@
 package io.bucketwise.engine;
 
+import java.io.Serializable;
 import java.util.EnumMap;
 import java.util.Locale;
-import java.io.Serializable;
+
 /** A statement's figures, for its result row and the Spark UI. */
 public final class Counts implements Serializable {
   /** The result row's columns, in order. */
@@ -28,7 +29,9 @@ public final class Counts implements Serializable {
 
   public long get(Figure figure) {
     return figure == Figure.NUM_AFFECTED_ROWS
-        ? get(Figure.NUM_UPDATED_ROWS) + get(Figure.NUM_DELETED_ROWS) + get(Figure.NUM_INSERTED_ROWS)
+        ? get(Figure.NUM_UPDATED_ROWS)
+            + get(Figure.NUM_DELETED_ROWS)
+            + get(Figure.NUM_INSERTED_ROWS)
         : cell(figure)[0];
   }
 

@@ -1,30 +1,32 @@
 package io.bucketwise.engine;
 
 import static java.util.Objects.requireNonNull;
-import io.bucketwise.write.AppendFileWriter;
+
+import io.bucketwise.commit.Messages;
 import io.bucketwise.scan.BucketFiles;
+import io.bucketwise.scan.DataFileReader;
+import io.bucketwise.scan.ScanPlan;
+import io.bucketwise.scan.StoredFile;
 import io.bucketwise.table.BucketId;
 import io.bucketwise.table.BucketRouter;
+import io.bucketwise.write.AppendFileWriter;
 import io.bucketwise.write.Change;
-import io.bucketwise.scan.DataFileReader;
 import io.bucketwise.write.DeletionIndexWriter;
-import org.apache.paimon.deletionvectors.DeletionVector;
-import org.apache.paimon.table.FileStoreTable;
-import org.apache.paimon.data.GenericRow;
+import io.bucketwise.write.NewFiles;
+import io.bucketwise.write.RowFetcher;
+import java.io.IOException;
 import java.util.HashMap;
 import java.util.HashSet;
-import java.io.IOException;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
-import io.bucketwise.commit.Messages;
-import io.bucketwise.write.NewFiles;
 import java.util.NoSuchElementException;
-import javax.annotation.Nullable;
-import io.bucketwise.write.RowFetcher;
-import io.bucketwise.scan.ScanPlan;
 import java.util.Set;
-import io.bucketwise.scan.StoredFile;
+import javax.annotation.Nullable;
+import org.apache.paimon.data.GenericRow;
+import org.apache.paimon.deletionvectors.DeletionVector;
+import org.apache.paimon.table.FileStoreTable;
+
 /** Hides each changed row of an append table, and writes the updated ones anew. */
 final class DeletionVectorApplier implements ApplyTask.Applier {
   private final ApplyTask task;

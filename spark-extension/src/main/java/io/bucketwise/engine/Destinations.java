@@ -1,25 +1,27 @@
 package io.bucketwise.engine;
 
 import static java.util.Objects.requireNonNull;
-import java.util.Arrays;
-import org.apache.paimon.data.BinaryRow;
+
+import io.bucketwise.jobs.Records;
 import io.bucketwise.scan.BucketFiles;
+import io.bucketwise.scan.StoredFile;
 import io.bucketwise.table.BucketId;
 import io.bucketwise.table.BucketRouter;
-import java.util.stream.Collectors;
-import org.apache.paimon.table.FileStoreTable;
+import io.bucketwise.table.RowText;
+import java.io.Serializable;
+import java.util.Arrays;
 import java.util.HashMap;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
-import java.util.function.ObjIntConsumer;
-import io.bucketwise.jobs.Records;
-import io.bucketwise.table.RowText;
-import java.io.Serializable;
 import java.util.Set;
-import io.bucketwise.scan.StoredFile;
 import java.util.TreeMap;
 import java.util.TreeSet;
+import java.util.function.ObjIntConsumer;
+import java.util.stream.Collectors;
+import org.apache.paimon.data.BinaryRow;
+import org.apache.paimon.table.FileStoreTable;
+
 /**
  * Gives each bucket of some partitions a slot, and says which slot a row belongs in.
  *
@@ -120,7 +122,9 @@ final class Destinations implements Serializable {
                 + " new row. Nothing was changed. Give the partition one count with sys.rescale.")
             .formatted(
                 RowText.of(
-                    layout.partition(), table.schema().logicalPartitionType(), table.partitionKeys()),
+                    layout.partition(),
+                    table.schema().logicalPartitionType(),
+                    table.partitionKeys()),
                 table.fullName(),
                 Arrays.toString(layout.distinctTotals())));
   }

@@ -1,23 +1,24 @@
 package io.bucketwise.engine;
 
 import io.bucketwise.commit.CommitError;
-import org.apache.paimon.table.sink.CommitMessageImpl;
 import io.bucketwise.commit.Committer;
 import io.bucketwise.commit.Conflict;
-import org.apache.paimon.types.DataField;
-import io.bucketwise.table.Eligibility;
-import org.apache.paimon.table.FileStoreTable;
-import java.io.IOException;
+import io.bucketwise.commit.TransactionLog;
 import io.bucketwise.jobs.Jobs;
+import io.bucketwise.scan.SnapshotFiles;
+import io.bucketwise.table.Eligibility;
+import io.bucketwise.table.Settings;
+import java.io.IOException;
 import java.util.List;
 import java.util.Map;
 import javax.annotation.Nullable;
-import io.bucketwise.table.Settings;
 import org.apache.paimon.Snapshot;
-import io.bucketwise.scan.SnapshotFiles;
-import org.apache.spark.SparkContext;
 import org.apache.paimon.schema.TableSchema;
-import io.bucketwise.commit.TransactionLog;
+import org.apache.paimon.table.FileStoreTable;
+import org.apache.paimon.table.sink.CommitMessageImpl;
+import org.apache.paimon.types.DataField;
+import org.apache.spark.SparkContext;
+
 /** Runs a statement until one attempt commits. */
 public final class Engine {
   /** What a statement did. The messages are empty if it changed nothing. */
@@ -36,7 +37,6 @@ public final class Engine {
     this.settings = settings;
   }
 
-  
   public static Outcome run(
       SparkContext spark, FileStoreTable table, Statement statement, Settings settings) {
     Engine engine = new Engine(spark, table, statement, settings);

@@ -1,28 +1,29 @@
 package io.bucketwise.engine;
 
-import java.util.ArrayList;
+import io.bucketwise.commit.Messages;
+import io.bucketwise.jobs.Jobs;
+import io.bucketwise.jobs.Shared;
 import io.bucketwise.scan.BucketFiles;
-import io.bucketwise.table.BucketId;
-import java.util.stream.Collectors;
-import org.apache.paimon.table.sink.CommitMessageImpl;
 import io.bucketwise.scan.DataFileReader;
+import io.bucketwise.scan.ScanPlan;
+import io.bucketwise.table.BucketId;
 import io.bucketwise.write.DeletionIndexWriter;
-import org.apache.paimon.deletionvectors.DeletionVector;
-import org.apache.paimon.table.FileStoreTable;
 import io.bucketwise.write.FileTag;
+import java.io.IOException;
+import java.io.Serializable;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
-import java.io.IOException;
-import org.apache.paimon.index.IndexFileMeta;
 import java.util.Iterator;
-import io.bucketwise.jobs.Jobs;
 import java.util.List;
 import java.util.Map;
-import io.bucketwise.commit.Messages;
-import io.bucketwise.scan.ScanPlan;
-import java.io.Serializable;
 import java.util.Set;
-import io.bucketwise.jobs.Shared;
+import java.util.stream.Collectors;
+import org.apache.paimon.deletionvectors.DeletionVector;
+import org.apache.paimon.index.IndexFileMeta;
+import org.apache.paimon.table.FileStoreTable;
+import org.apache.paimon.table.sink.CommitMessageImpl;
+
 /** Joins the deletion vectors that several tasks wrote for one bucket. */
 record IndexMerge(BucketFiles bucket, List<CommitMessageImpl> parts, Set<String> changedFiles)
     implements Serializable {

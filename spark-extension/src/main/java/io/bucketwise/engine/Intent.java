@@ -1,11 +1,12 @@
 package io.bucketwise.engine;
 
-import java.util.Arrays;
-import java.util.stream.IntStream;
-import java.util.List;
-import javax.annotation.Nullable;
 import java.io.Serializable;
+import java.util.Arrays;
+import java.util.List;
+import java.util.stream.IntStream;
+import javax.annotation.Nullable;
 import org.apache.paimon.Snapshot;
+
 /**
  * What tasks must know of a statement.
  *

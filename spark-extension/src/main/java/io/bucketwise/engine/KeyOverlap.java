@@ -2,21 +2,21 @@ package io.bucketwise.engine;
 
 import io.bucketwise.jobs.Jobs;
 import io.bucketwise.jobs.Shared;
-import org.apache.spark.SparkContext;
-import java.util.ArrayList;
-import java.util.function.BiPredicate;
-import io.bucketwise.table.BucketId;
-import java.util.stream.Collectors;
 import io.bucketwise.scan.DataFileReader;
-import org.apache.paimon.table.FileStoreTable;
-import java.io.IOException;
-import java.util.Iterator;
 import io.bucketwise.scan.KeyLookup;
+import io.bucketwise.scan.MergedCursor;
+import io.bucketwise.scan.StoredFile;
+import io.bucketwise.table.BucketId;
+import java.io.IOException;
+import java.io.Serializable;
+import java.util.ArrayList;
+import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
-import io.bucketwise.scan.MergedCursor;
-import java.io.Serializable;
-import io.bucketwise.scan.StoredFile;
+import java.util.stream.Collectors;
+import org.apache.paimon.table.FileStoreTable;
+import org.apache.spark.SparkContext;
+
 /** Our files and another writer's, in one bucket of a primary-key table. */
 public record KeyOverlap(List<StoredFile> ours, List<StoredFile> theirs) implements Serializable {
   /** Pairs the files by bucket, and leaves out buckets that only one side has. */

@@ -1,15 +1,16 @@
 package io.bucketwise.engine;
 
-import org.apache.paimon.CoreOptions;
-import org.apache.paimon.table.FileStoreTable;
-import org.apache.paimon.data.InternalRow;
+import io.bucketwise.table.RowText;
 import java.util.List;
 import javax.annotation.Nullable;
-import org.apache.paimon.utils.ProjectedRow;
+import org.apache.paimon.CoreOptions;
+import org.apache.paimon.data.InternalRow;
+import org.apache.paimon.table.FileStoreTable;
 import org.apache.paimon.table.sink.RowKindGenerator;
-import io.bucketwise.table.RowText;
 import org.apache.paimon.types.RowType;
+import org.apache.paimon.utils.ProjectedRow;
 import org.apache.paimon.utils.UserDefinedSeqComparator;
+
 /** The options of a primary-key table that decide whether a written row takes effect. */
 final class KeyRules {
   private final FileStoreTable table;

@@ -1,22 +1,23 @@
 package io.bucketwise.engine;
 
-import java.util.Set;
+import io.bucketwise.scan.DataFileReader;
+import io.bucketwise.scan.ScanPlan;
+import io.bucketwise.scan.StoredFile;
 import io.bucketwise.table.BucketId;
 import io.bucketwise.table.BucketRouter;
 import io.bucketwise.write.Change;
-import org.apache.paimon.codegen.CodeGenUtils;
-import io.bucketwise.scan.DataFileReader;
-import org.apache.paimon.table.FileStoreTable;
-import org.apache.paimon.data.GenericRow;
-import java.io.IOException;
-import java.util.stream.IntStream;
-import java.util.Iterator;
-import org.apache.paimon.utils.ProjectedRow;
-import org.apache.paimon.codegen.Projection;
 import io.bucketwise.write.RowFetcher;
+import java.io.IOException;
+import java.util.Iterator;
+import java.util.Set;
+import java.util.stream.IntStream;
+import org.apache.paimon.codegen.CodeGenUtils;
+import org.apache.paimon.codegen.Projection;
+import org.apache.paimon.data.GenericRow;
+import org.apache.paimon.table.FileStoreTable;
 import org.apache.paimon.types.RowType;
-import io.bucketwise.scan.ScanPlan;
-import io.bucketwise.scan.StoredFile;
+import org.apache.paimon.utils.ProjectedRow;
+
 /** Turns the changes of a primary-key table into retractions and new rows. It writes no file. */
 final class KeyedApplier implements ApplyTask.Applier {
   private final ScanPlan plan;

@@ -1,23 +1,24 @@
 package io.bucketwise.engine;
 
-import org.apache.paimon.data.BinaryRow;
-import io.bucketwise.table.BucketId;
-import java.util.Comparator;
-import io.bucketwise.scan.DataFileReader;
-import org.apache.paimon.table.FileStoreTable;
-import java.io.IOException;
-import org.apache.paimon.data.InternalRow;
-import io.bucketwise.scan.KeyLookup;
-import io.bucketwise.write.KeyedFileWriter;
-import java.util.List;
-import io.bucketwise.scan.MergedCursor;
 import io.bucketwise.commit.Messages;
-import io.bucketwise.write.NewFiles;
-import javax.annotation.Nullable;
-import org.apache.paimon.utils.ProjectedRow;
-import org.apache.paimon.types.RowKind;
+import io.bucketwise.scan.DataFileReader;
+import io.bucketwise.scan.KeyLookup;
+import io.bucketwise.scan.MergedCursor;
+import io.bucketwise.table.BucketId;
 import io.bucketwise.table.RowText;
+import io.bucketwise.write.KeyedFileWriter;
+import io.bucketwise.write.NewFiles;
+import java.io.IOException;
+import java.util.Comparator;
+import java.util.List;
+import javax.annotation.Nullable;
+import org.apache.paimon.data.BinaryRow;
+import org.apache.paimon.data.InternalRow;
+import org.apache.paimon.table.FileStoreTable;
+import org.apache.paimon.types.RowKind;
 import org.apache.paimon.types.RowType;
+import org.apache.paimon.utils.ProjectedRow;
+
 /**
  * Nets the travellers of one bucket by key and writes the outcome. Keys are checked as of the
  * statement's end: a new key may replace a row that the statement retracts, and no other.

@@ -1,29 +1,29 @@
 package io.bucketwise.engine;
 
-import java.util.ArrayList;
-import org.apache.paimon.data.BinaryRow;
-import io.bucketwise.table.BucketRouter;
 import io.bucketwise.jobs.ChunkShuffle;
-import java.util.stream.Collectors;
-import org.apache.paimon.data.GenericRow;
-import java.util.Iterator;
-import org.apache.spark.api.java.JavaRDD;
 import io.bucketwise.jobs.Jobs;
-import java.util.List;
-import javax.annotation.Nullable;
-import org.apache.spark.rdd.RDD;
 import io.bucketwise.jobs.Records;
-import org.roaringbitmap.longlong.Roaring64NavigableMap;
-import io.bucketwise.scan.ScanPlan;
-import java.io.Serializable;
-import java.util.Set;
-import io.bucketwise.scan.SourceKeys;
 import io.bucketwise.jobs.Spool;
-import org.apache.paimon.schema.TableSchema;
 import io.bucketwise.row.ToPaimon;
-import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
+import io.bucketwise.scan.ScanPlan;
+import io.bucketwise.scan.SourceKeys;
+import io.bucketwise.table.BucketRouter;
+import java.io.Serializable;
+import java.util.ArrayList;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.Collectors;
+import javax.annotation.Nullable;
+import org.apache.paimon.data.BinaryRow;
+import org.apache.paimon.data.GenericRow;
+import org.apache.paimon.schema.TableSchema;
+import org.apache.spark.api.java.JavaRDD;
+import org.apache.spark.rdd.RDD;
 import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
 import org.apache.spark.unsafe.Platform;
+import org.roaringbitmap.longlong.Roaring64NavigableMap;
 
 /** A MERGE's source, evaluated once, with a summary of its join keys. */
 final class MergeSource {

@@ -1,17 +1,18 @@
 package io.bucketwise.engine;
 
-import java.util.ArrayList;
+import io.bucketwise.commit.Messages;
+import io.bucketwise.jobs.Jobs;
+import io.bucketwise.jobs.Shared;
 import io.bucketwise.scan.BucketFiles;
+import io.bucketwise.scan.ScanPlan;
+import io.bucketwise.scan.StoredFile;
+import java.util.ArrayList;
+import java.util.Iterator;
+import java.util.List;
+import java.util.OptionalLong;
 import org.apache.paimon.io.DataFileMeta;
 import org.apache.paimon.table.FileStoreTable;
-import java.util.Iterator;
-import io.bucketwise.jobs.Jobs;
-import java.util.List;
-import io.bucketwise.commit.Messages;
-import java.util.OptionalLong;
-import io.bucketwise.scan.ScanPlan;
-import io.bucketwise.jobs.Shared;
-import io.bucketwise.scan.StoredFile;
+
 /** Deletes whole partitions by removing their files from the manifests. */
 final class PartitionDelete {
   private PartitionDelete() {}

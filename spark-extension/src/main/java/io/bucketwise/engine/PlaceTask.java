@@ -1,27 +1,28 @@
 package io.bucketwise.engine;
 
-import io.bucketwise.write.AppendFileWriter;
-import org.apache.paimon.sort.BinaryExternalSortBuffer;
-import org.apache.paimon.data.BinaryRow;
-import io.bucketwise.table.BucketId;
-import org.apache.paimon.CoreOptions;
-import io.bucketwise.scan.DataFileReader;
-import org.apache.paimon.table.FileStoreTable;
-import java.io.IOException;
-import java.util.stream.IntStream;
-import java.util.Iterator;
-import io.bucketwise.jobs.Jobs;
-import java.util.List;
 import io.bucketwise.commit.Messages;
-import org.apache.paimon.utils.MutableObjectIterator;
-import io.bucketwise.write.NewFiles;
-import org.apache.paimon.utils.ProjectedRow;
+import io.bucketwise.jobs.Jobs;
 import io.bucketwise.jobs.Records;
-import org.apache.paimon.types.RowType;
 import io.bucketwise.jobs.Shared;
-import org.apache.paimon.spark.SparkUtils;
+import io.bucketwise.scan.DataFileReader;
+import io.bucketwise.table.BucketId;
+import io.bucketwise.write.AppendFileWriter;
+import io.bucketwise.write.NewFiles;
+import java.io.IOException;
+import java.util.Iterator;
+import java.util.List;
+import java.util.stream.IntStream;
+import org.apache.paimon.CoreOptions;
+import org.apache.paimon.data.BinaryRow;
 import org.apache.paimon.schema.TableSchema;
+import org.apache.paimon.sort.BinaryExternalSortBuffer;
+import org.apache.paimon.spark.SparkUtils;
+import org.apache.paimon.table.FileStoreTable;
+import org.apache.paimon.types.RowType;
+import org.apache.paimon.utils.MutableObjectIterator;
+import org.apache.paimon.utils.ProjectedRow;
 import org.apache.spark.TaskContext;
+
 /** Sorts the travellers that reach one task, and writes each bucket's into one new file. */
 record PlaceTask(Shared<FileStoreTable> table, Shared<Destinations> destinations, Intent intent)
     implements Jobs.Task<byte[], TaskReport> {

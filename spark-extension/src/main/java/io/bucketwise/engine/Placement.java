@@ -1,17 +1,17 @@
 package io.bucketwise.engine;
 
-import java.util.ArrayList;
 import io.bucketwise.jobs.ChunkShuffle;
-import org.apache.paimon.table.FileStoreTable;
-import java.util.Iterator;
-import org.apache.spark.api.java.JavaRDD;
 import io.bucketwise.jobs.Jobs;
-import java.util.List;
-import org.apache.spark.rdd.RDD;
 import io.bucketwise.jobs.Records;
 import io.bucketwise.jobs.Shared;
 import io.bucketwise.jobs.Spool;
 import io.bucketwise.row.ToPaimon;
+import java.util.ArrayList;
+import java.util.Iterator;
+import java.util.List;
+import org.apache.paimon.table.FileStoreTable;
+import org.apache.spark.api.java.JavaRDD;
+import org.apache.spark.rdd.RDD;
 import org.apache.spark.sql.catalyst.InternalRow;
 
 /** Gathers an attempt's travelling rows and writes them to their buckets. */
@@ -75,7 +75,9 @@ final class Placement {
             destinations
                 .get()
                 .route(
-                    shared.get(), chunk, (record, slot) -> outputs.apply(slot % taskCount).add(record));
+                    shared.get(),
+                    chunk,
+                    (record, slot) -> outputs.apply(slot % taskCount).add(record));
     JavaRDD<byte[]> arriving;
     if (bytes <= driverBytes) {
       spools.forEach(spool -> onDriver.addAll(spool.collect()));

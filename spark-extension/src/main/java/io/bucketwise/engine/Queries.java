@@ -1,9 +1,9 @@
 package io.bucketwise.engine;
 
+import io.bucketwise.scan.ReadScope;
 import java.util.List;
 import javax.annotation.Nullable;
 import org.apache.spark.rdd.RDD;
-import io.bucketwise.scan.ReadScope;
 import org.apache.spark.sql.catalyst.InternalRow;
 
 /** The queries that find a statement's changes on one snapshot. */

@@ -1,22 +1,22 @@
 package io.bucketwise.engine;
 
-import org.apache.paimon.data.BinaryRow;
 import io.bucketwise.scan.DataFileReader;
-import org.apache.paimon.table.FileStoreTable;
-import org.apache.paimon.utils.Filter;
+import io.bucketwise.scan.ReadScope;
+import io.bucketwise.scan.ScanPlan;
+import io.bucketwise.scan.SnapshotFiles;
+import io.bucketwise.table.Settings;
 import java.io.IOException;
 import java.util.Iterator;
 import java.util.List;
-import javax.annotation.Nullable;
-import io.bucketwise.scan.ReadScope;
-import org.roaringbitmap.longlong.Roaring64NavigableMap;
-import io.bucketwise.scan.ScanPlan;
-import io.bucketwise.table.Settings;
-import org.apache.paimon.Snapshot;
-import io.bucketwise.scan.SnapshotFiles;
 import java.util.function.Supplier;
+import javax.annotation.Nullable;
+import org.apache.paimon.Snapshot;
+import org.apache.paimon.data.BinaryRow;
 import org.apache.paimon.schema.TableSchema;
+import org.apache.paimon.table.FileStoreTable;
+import org.apache.paimon.utils.Filter;
 import org.apache.spark.sql.catalyst.InternalRow;
+import org.roaringbitmap.longlong.Roaring64NavigableMap;
 
 /** The statement that moves each misplaced row: an update that assigns nothing. */
 public record Repair(
@@ -27,7 +27,12 @@ public record Repair(
   public Intent intent() {
     int[] none = {};
     return new Intent(
-        Snapshot.Operation.UPDATE, List.of(new Intent.Action(none)), none, false, false, onDuplicate);
+        Snapshot.Operation.UPDATE,
+        List.of(new Intent.Action(none)),
+        none,
+        false,
+        false,
+        onDuplicate);
   }
 
   @Override

@@ -1,20 +1,22 @@
 package io.bucketwise.engine;
 
 import static java.util.Objects.requireNonNull;
-import java.util.concurrent.Callable;
+
 import io.bucketwise.commit.CommitError;
 import io.bucketwise.commit.Conflict;
-import org.apache.paimon.utils.ExceptionUtils;
+import io.bucketwise.commit.OtherCommit;
+import io.bucketwise.jobs.Spool;
+import io.bucketwise.scan.SnapshotFiles;
+import io.bucketwise.table.Settings;
+import io.bucketwise.table.Unchecked;
+import java.util.Optional;
+import java.util.concurrent.Callable;
+import java.util.concurrent.ThreadLocalRandom;
 import org.apache.paimon.table.FileStoreTable;
+import org.apache.paimon.utils.ExceptionUtils;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
-import java.util.Optional;
-import io.bucketwise.commit.OtherCommit;
-import io.bucketwise.table.Settings;
-import io.bucketwise.scan.SnapshotFiles;
-import io.bucketwise.jobs.Spool;
-import java.util.concurrent.ThreadLocalRandom;
-import io.bucketwise.table.Unchecked;
+
 /** Runs work again after a conflict, a bounded number of times and after a random wait. */
 public final class Retries {
   private static final Logger LOG = LoggerFactory.getLogger(Retries.class);

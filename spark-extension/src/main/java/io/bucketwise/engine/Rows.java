@@ -1,9 +1,9 @@
 package io.bucketwise.engine;
 
 import java.util.List;
+import java.util.function.Supplier;
 import javax.annotation.Nullable;
 import org.apache.spark.rdd.RDD;
-import java.util.function.Supplier;
 import org.apache.spark.sql.catalyst.InternalRow;
 
 /**

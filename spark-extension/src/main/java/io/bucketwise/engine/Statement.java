@@ -1,10 +1,11 @@
 package io.bucketwise.engine;
 
-import org.apache.paimon.table.FileStoreTable;
-import javax.annotation.Nullable;
-import io.bucketwise.table.Settings;
 import io.bucketwise.scan.SnapshotFiles;
+import io.bucketwise.table.Settings;
+import javax.annotation.Nullable;
 import org.apache.paimon.schema.TableSchema;
+import org.apache.paimon.table.FileStoreTable;
+
 /** A row-level statement, as the engine sees it. The Catalyst layer plans its queries. */
 public interface Statement {
   Intent intent();

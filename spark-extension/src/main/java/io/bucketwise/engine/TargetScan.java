@@ -1,20 +1,20 @@
 package io.bucketwise.engine;
 
-import io.bucketwise.scan.DataFileReader;
-import org.apache.paimon.table.FileStoreTable;
-import java.io.IOException;
-import java.util.Iterator;
-import org.apache.spark.api.java.JavaRDD;
 import io.bucketwise.jobs.Jobs;
-import org.apache.spark.util.LongAccumulator;
-import org.apache.spark.rdd.RDD;
-import org.apache.paimon.types.RowType;
+import io.bucketwise.jobs.Shared;
+import io.bucketwise.scan.DataFileReader;
 import io.bucketwise.scan.ScanPlan;
 import io.bucketwise.scan.ScanRows;
+import java.io.IOException;
 import java.io.Serializable;
-import io.bucketwise.jobs.Shared;
+import java.util.Iterator;
+import org.apache.paimon.table.FileStoreTable;
+import org.apache.paimon.types.RowType;
 import org.apache.spark.TaskContext;
+import org.apache.spark.api.java.JavaRDD;
+import org.apache.spark.rdd.RDD;
 import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.util.LongAccumulator;
 
 /** Reads the files of a scan plan as a Spark job. */
 public final class TargetScan {
@@ -23,13 +23,13 @@ public final class TargetScan {
   private final ScanPlan plan;
   private final Shared<ScanPlan> sharedPlan;
   private final LongAccumulator bytesRead;
+
   TargetScan(Jobs jobs, Shared<FileStoreTable> table, ScanPlan plan) {
     this.jobs = jobs;
     this.table = table;
     this.plan = plan;
     this.sharedPlan = jobs.share(plan);
     this.bytesRead = jobs.newAccumulator();
-    
   }
 
   /** Rows in the layout of {@link ScanRows}. */

@@ -1,9 +1,10 @@
 package io.bucketwise.engine;
 
-import org.apache.paimon.table.FileStoreTable;
 import io.bucketwise.write.NewFiles;
-import org.apache.spark.util.TaskCompletionListener;
+import org.apache.paimon.table.FileStoreTable;
 import org.apache.spark.TaskContext;
+import org.apache.spark.util.TaskCompletionListener;
+
 /** Ties new files to the current task, which deletes them unless it succeeds. */
 final class TaskFiles {
   private TaskFiles() {}

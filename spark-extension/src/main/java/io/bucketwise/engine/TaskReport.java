@@ -1,14 +1,15 @@
 package io.bucketwise.engine;
 
-import java.util.ArrayList;
-import org.apache.paimon.data.BinaryRow;
 import io.bucketwise.table.BucketId;
-import org.apache.paimon.table.sink.CommitMessageImpl;
+import java.io.Serializable;
+import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
-import org.roaringbitmap.longlong.Roaring64NavigableMap;
-import java.io.Serializable;
 import java.util.Set;
+import org.apache.paimon.data.BinaryRow;
+import org.apache.paimon.table.sink.CommitMessageImpl;
+import org.roaringbitmap.longlong.Roaring64NavigableMap;
+
 /** What tasks did. It holds metadata only, and adds up on the driver. */
 final class TaskReport implements Serializable {
   final Counts counts = new Counts();

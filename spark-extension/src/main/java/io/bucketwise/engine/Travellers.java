@@ -1,19 +1,20 @@
 package io.bucketwise.engine;
 
+import io.bucketwise.jobs.Records;
+import io.bucketwise.table.BucketRouter;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.List;
 import org.apache.paimon.data.BinaryRow;
-import io.bucketwise.table.BucketRouter;
-import org.apache.paimon.types.DataType;
-import org.apache.paimon.types.DataTypes;
-import org.apache.paimon.table.FileStoreTable;
 import org.apache.paimon.data.GenericRow;
 import org.apache.paimon.data.InternalRow;
-import org.apache.paimon.data.serializer.InternalRowSerializer;
 import org.apache.paimon.data.JoinedRow;
-import java.util.List;
-import io.bucketwise.jobs.Records;
+import org.apache.paimon.data.serializer.InternalRowSerializer;
+import org.apache.paimon.table.FileStoreTable;
+import org.apache.paimon.types.DataType;
+import org.apache.paimon.types.DataTypes;
 import org.apache.paimon.types.RowType;
+
 /**
  * Packs the rows that go to a bucket's new file. A record has the table's columns, then the row's
  * role, its bucket (negative until it is known) and a slot that {@link Destinations} fills in.

@@ -1,17 +1,19 @@
 package io.bucketwise.jobs;
 
 import static java.util.Objects.requireNonNull;
-import java.util.ArrayDeque;
+
 import java.io.Closeable;
-import java.util.Deque;
 import java.io.File;
-import java.nio.file.Files;
 import java.io.IOException;
+import java.io.RandomAccessFile;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.util.ArrayDeque;
+import java.util.Deque;
 import java.util.Iterator;
 import javax.annotation.Nullable;
-import java.io.RandomAccessFile;
 import org.apache.spark.SparkEnv;
-import java.io.UncheckedIOException;
+
 /** Holds a task's chunks until it has finished: the first in memory, the rest on its local disk. */
 final class ChunkQueue implements Iterator<byte[]>, Closeable {
   private static final long MEMORY_BYTES = 16L << 20;

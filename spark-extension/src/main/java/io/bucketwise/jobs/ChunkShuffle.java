@@ -1,15 +1,16 @@
 package io.bucketwise.jobs;
 
+import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.HashMap;
-import org.apache.spark.HashPartitioner;
-import java.util.function.IntFunction;
-import org.apache.spark.api.java.JavaRDD;
 import java.util.List;
 import java.util.Map;
-import java.io.Serializable;
+import java.util.function.IntFunction;
 import java.util.stream.Stream;
+import org.apache.spark.HashPartitioner;
+import org.apache.spark.api.java.JavaRDD;
 import scala.Tuple2;
+
 /** Sends records to numbered tasks, a chunk at a time. */
 public final class ChunkShuffle {
   /** Reads chunks and adds each record to the output of its task. */

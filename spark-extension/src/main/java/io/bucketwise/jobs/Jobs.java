@@ -1,28 +1,27 @@
 package io.bucketwise.jobs;
 
+import io.bucketwise.table.Serialized;
+import io.bucketwise.table.Unchecked;
+import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.Arrays;
-import scala.jdk.javaapi.CollectionConverters;
-import org.apache.paimon.utils.IOUtils;
-import java.util.stream.IntStream;
 import java.util.Iterator;
+import java.util.List;
+import java.util.UUID;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
+import java.util.stream.IntStream;
+import org.apache.paimon.utils.IOUtils;
+import org.apache.spark.SparkContext;
+import org.apache.spark.TaskContext;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.api.java.JavaSparkContext;
-import java.util.List;
-import java.util.concurrent.locks.LockSupport;
-import org.apache.spark.util.LongAccumulator;
-import java.io.Serializable;
-import io.bucketwise.table.Serialized;
-import org.apache.spark.SparkContext;
-import org.apache.spark.util.TaskCompletionListener;
-import org.apache.spark.TaskContext;
 import org.apache.spark.scheduler.TaskSchedulerImpl;
-import java.util.concurrent.TimeUnit;
-import java.util.UUID;
-import io.bucketwise.table.Unchecked;
+import org.apache.spark.util.LongAccumulator;
+import org.apache.spark.util.TaskCompletionListener;
+import scala.jdk.javaapi.CollectionConverters;
 import scala.reflect.ClassTag;
 import scala.runtime.AbstractFunction2;
-
 
 /**
  * Runs the Spark jobs of one attempt and owns what they cache. After a job fails, none of its tasks
@@ -120,7 +119,8 @@ public final class Jobs implements AutoCloseable {
     spark.setLocalProperty(JOB_PROPERTY, job);
     spark.addJobTag(job);
     try {
-      Object results = spark.runJob(input.rdd(), new OnPartition<>(task), ClassTag.apply(byte[][].class));
+      Object results =
+          spark.runJob(input.rdd(), new OnPartition<>(task), ClassTag.apply(byte[][].class));
       return Arrays.asList((byte[][][]) results);
     } catch (Exception e) {
       failed = true;

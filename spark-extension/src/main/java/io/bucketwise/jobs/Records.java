@@ -1,12 +1,13 @@
 package io.bucketwise.jobs;
 
-import java.util.Arrays;
-import org.apache.paimon.data.BinaryRow;
 import java.nio.ByteBuffer;
-import java.util.function.Consumer;
+import java.util.Arrays;
 import java.util.Iterator;
+import java.util.function.Consumer;
+import org.apache.paimon.data.BinaryRow;
 import org.apache.paimon.memory.MemorySegment;
 import org.apache.paimon.memory.MemorySegmentUtils;
+
 /**
  * Binary records, packed into chunks so that Spark handles a few large arrays and no row objects.
  * Each record follows an eight-byte length, which keeps its words aligned.

@@ -1,14 +1,16 @@
 package io.bucketwise.jobs;
 
 import static java.util.Objects.requireNonNull;
-import org.apache.spark.broadcast.Broadcast;
-import java.util.concurrent.ConcurrentHashMap;
-import org.apache.spark.api.java.JavaSparkContext;
-import java.util.Map;
-import javax.annotation.Nullable;
-import java.io.Serializable;
+
 import io.bucketwise.table.Serialized;
+import java.io.Serializable;
+import java.util.Map;
 import java.util.UUID;
+import java.util.concurrent.ConcurrentHashMap;
+import javax.annotation.Nullable;
+import org.apache.spark.api.java.JavaSparkContext;
+import org.apache.spark.broadcast.Broadcast;
+
 /** A value that every task needs. It is sent to each executor once, and deserialized once. */
 public final class Shared<T extends Serializable> implements Serializable {
   /** In local mode tasks run in the driver's JVM, and nothing needs sending. */

@@ -1,18 +1,19 @@
 package io.bucketwise.jobs;
 
+import io.bucketwise.table.Serialized;
+import java.io.Serializable;
+import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;
-import java.nio.ByteBuffer;
 import java.util.Iterator;
-import org.apache.spark.api.java.JavaRDD;
 import java.util.List;
-import javax.annotation.Nullable;
-import java.io.Serializable;
-import io.bucketwise.table.Serialized;
-import org.apache.spark.storage.StorageLevel;
-import java.util.stream.Stream;
-import org.apache.spark.TaskContext;
 import java.util.UUID;
+import java.util.stream.Stream;
+import javax.annotation.Nullable;
+import org.apache.spark.TaskContext;
+import org.apache.spark.api.java.JavaRDD;
+import org.apache.spark.storage.StorageLevel;
+
 /**
  * The records that a job produced, computed exactly once. They stay cached on the executors, and
  * the driver gets a copy if they are few.
@@ -63,12 +64,15 @@ public final class Spool<R extends Serializable> {
       Jobs jobs, JavaRDD<T> input, long driverBytes, Producer<T, R> producer) {
     String id = UUID.randomUUID().toString();
     JavaRDD<byte[]> blocks =
-        input.mapPartitions(rows -> produce(id, rows, producer)).persist(StorageLevel.MEMORY_AND_DISK());
+        input
+            .mapPartitions(rows -> produce(id, rows, producer))
+            .persist(StorageLevel.MEMORY_AND_DISK());
     jobs.onClose(() -> blocks.unpersist(false));
     long share = driverBytes / Math.max(1, blocks.getNumPartitions());
     jobs.spark().setLocalProperty(PRODUCING, id);
     try {
-      return new Spool<>(jobs, blocks, jobs.runRaw(blocks, block -> head(block, share)), driverBytes);
+      return new Spool<>(
+          jobs, blocks, jobs.runRaw(blocks, block -> head(block, share)), driverBytes);
     } finally {
       jobs.spark().setLocalProperty(PRODUCING, null);
     }

@@ -1,20 +1,20 @@
 package io.bucketwise.parquet;
 
-import java.util.ArrayList;
 import java.io.ByteArrayInputStream;
-import org.apache.paimon.shade.org.apache.parquet.bytes.BytesInput;
-import org.apache.paimon.shade.org.apache.parquet.column.ColumnDescriptor;
-import org.apache.paimon.shade.org.apache.parquet.hadoop.metadata.CompressionCodecName;
-import java.util.HashMap;
 import java.io.IOException;
+import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.zip.CRC32;
 import javax.annotation.Nullable;
+import org.apache.paimon.shade.org.apache.parquet.bytes.BytesInput;
+import org.apache.paimon.shade.org.apache.parquet.column.ColumnDescriptor;
+import org.apache.paimon.shade.org.apache.parquet.format.Encoding;
 import org.apache.paimon.shade.org.apache.parquet.format.PageHeader;
 import org.apache.paimon.shade.org.apache.parquet.format.PageType;
 import org.apache.paimon.shade.org.apache.parquet.format.Util;
-import org.apache.paimon.shade.org.apache.parquet.format.Encoding;
+import org.apache.paimon.shade.org.apache.parquet.hadoop.metadata.CompressionCodecName;
 
 /** One column of one row group, still compressed. Pages are decoded when they are asked for. */
 public final class Chunk {

@@ -1,22 +1,24 @@
 package io.bucketwise.parquet;
 
 import static java.util.Objects.requireNonNull;
-import java.util.ArrayList;
-import org.apache.paimon.shade.org.apache.parquet.io.api.Binary;
-import org.apache.paimon.shade.org.apache.parquet.column.values.bloomfilter.BloomFilter;
-import java.nio.ByteBuffer;
-import org.apache.paimon.shade.org.apache.parquet.bytes.BytesInput;
-import org.apache.paimon.shade.org.apache.parquet.column.page.DictionaryPage;
-import org.apache.paimon.shade.org.apache.parquet.column.Encoding;
-import java.util.HashMap;
+
 import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import javax.annotation.Nullable;
 import java.util.SortedMap;
-import org.apache.paimon.shade.org.apache.parquet.column.statistics.Statistics;
-import java.util.function.ToIntFunction;
 import java.util.TreeMap;
+import java.util.function.ToIntFunction;
+import javax.annotation.Nullable;
+import org.apache.paimon.shade.org.apache.parquet.bytes.BytesInput;
+import org.apache.paimon.shade.org.apache.parquet.column.Encoding;
+import org.apache.paimon.shade.org.apache.parquet.column.page.DictionaryPage;
+import org.apache.paimon.shade.org.apache.parquet.column.statistics.Statistics;
+import org.apache.paimon.shade.org.apache.parquet.column.values.bloomfilter.BloomFilter;
+import org.apache.paimon.shade.org.apache.parquet.io.api.Binary;
+
 /**
  * Edits one column chunk as bytes, page by page.
  *

@@ -3,6 +3,7 @@ package io.bucketwise.parquet;
 import java.util.Arrays;
 import java.util.BitSet;
 import javax.annotation.Nullable;
+
 /** What happens to the rows of one column chunk, by ascending row. */
 public final class ColumnEdits {
   private static final Object CUT = new Object();

@@ -1,12 +1,13 @@
 package io.bucketwise.parquet;
 
-import org.apache.paimon.shade.org.apache.parquet.column.values.bloomfilter.BloomFilter;
-import org.apache.paimon.shade.org.apache.parquet.bytes.BytesInput;
-import org.apache.paimon.shade.org.apache.parquet.column.page.DictionaryPage;
-import org.apache.paimon.shade.org.apache.parquet.column.Encoding;
 import java.util.List;
 import javax.annotation.Nullable;
+import org.apache.paimon.shade.org.apache.parquet.bytes.BytesInput;
+import org.apache.paimon.shade.org.apache.parquet.column.Encoding;
+import org.apache.paimon.shade.org.apache.parquet.column.page.DictionaryPage;
 import org.apache.paimon.shade.org.apache.parquet.column.statistics.Statistics;
+import org.apache.paimon.shade.org.apache.parquet.column.values.bloomfilter.BloomFilter;
+
 /**
  * A column chunk that is ready to write.
  *

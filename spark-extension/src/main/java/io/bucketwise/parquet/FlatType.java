@@ -2,19 +2,20 @@ package io.bucketwise.parquet;
 
 import java.util.Arrays;
 import java.util.function.BiConsumer;
-import org.apache.paimon.data.BinaryString;
-import org.apache.paimon.types.DataType;
-import org.apache.paimon.types.DataTypeChecks;
-import org.apache.paimon.data.Decimal;
-import org.apache.paimon.types.DecimalType;
 import java.util.function.Function;
 import java.util.function.IntFunction;
 import java.util.function.LongFunction;
-import javax.annotation.Nullable;
-import org.apache.paimon.format.parquet.ParquetSchemaConverter;
-import org.apache.paimon.data.Timestamp;
 import java.util.function.ToIntFunction;
 import java.util.function.ToLongFunction;
+import javax.annotation.Nullable;
+import org.apache.paimon.data.BinaryString;
+import org.apache.paimon.data.Decimal;
+import org.apache.paimon.data.Timestamp;
+import org.apache.paimon.format.parquet.ParquetSchemaConverter;
+import org.apache.paimon.types.DataType;
+import org.apache.paimon.types.DataTypeChecks;
+import org.apache.paimon.types.DecimalType;
+
 /** Converts between Paimon's values of one flat type and the bytes that Paimon stores for them. */
 public final class FlatType {
   private interface Decoder {

@@ -1,6 +1,7 @@
 package io.bucketwise.parquet;
 
 import javax.annotation.Nullable;
+
 /**
  * A decoded data page. An entry is a pair of levels, and those entries that are fully defined have
  * a value.

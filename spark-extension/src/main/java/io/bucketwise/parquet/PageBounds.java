@@ -1,9 +1,10 @@
 package io.bucketwise.parquet;
 
 import java.util.Arrays;
+import org.apache.paimon.shade.org.apache.parquet.column.statistics.Statistics;
 import org.apache.paimon.shade.org.apache.parquet.io.api.Binary;
 import org.apache.paimon.shade.org.apache.parquet.schema.PrimitiveType;
-import org.apache.paimon.shade.org.apache.parquet.column.statistics.Statistics;
+
 /** Computes a page's exact statistics. */
 final class PageBounds {
   private PageBounds() {}

@@ -1,8 +1,9 @@
 package io.bucketwise.parquet;
 
 import java.util.Arrays;
-import javax.annotation.Nullable;
 import java.util.function.ToIntFunction;
+import javax.annotation.Nullable;
+
 /** Assembles a page from the stretches of an old page and new values between them. */
 final class PageBuilder {
   private final Page old;

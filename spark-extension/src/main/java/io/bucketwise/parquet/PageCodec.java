@@ -1,15 +1,15 @@
 package io.bucketwise.parquet;
 
-import java.util.Arrays;
-import org.apache.paimon.shade.org.apache.parquet.bytes.BytesInput;
-import org.apache.paimon.shade.org.apache.parquet.hadoop.CodecFactory;
-import java.io.IOException;
-import javax.annotation.Nullable;
-import org.apache.paimon.shade.org.apache.parquet.column.ParquetProperties;
-import org.apache.paimon.shade.org.apache.parquet.conf.PlainParquetConfiguration;
 import com.github.luben.zstd.Zstd;
 import com.github.luben.zstd.ZstdCompressCtx;
 import com.github.luben.zstd.ZstdDecompressCtx;
+import java.io.IOException;
+import java.util.Arrays;
+import javax.annotation.Nullable;
+import org.apache.paimon.shade.org.apache.parquet.bytes.BytesInput;
+import org.apache.paimon.shade.org.apache.parquet.column.ParquetProperties;
+import org.apache.paimon.shade.org.apache.parquet.conf.PlainParquetConfiguration;
+import org.apache.paimon.shade.org.apache.parquet.hadoop.CodecFactory;
 import org.apache.paimon.shade.org.apache.parquet.hadoop.metadata.CompressionCodecName;
 
 /**

@@ -1,10 +1,11 @@
 package io.bucketwise.parquet;
 
-import java.nio.ByteBuffer;
-import org.apache.paimon.shade.org.apache.parquet.column.ColumnDescriptor;
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import javax.annotation.Nullable;
+import org.apache.paimon.shade.org.apache.parquet.column.ColumnDescriptor;
 import org.apache.paimon.shade.org.apache.parquet.schema.PrimitiveType;
+
 /** The bytes of a version 1 data page, before compression. */
 final class PageFormat {
   private final ColumnDescriptor column;

@@ -1,10 +1,11 @@
 package io.bucketwise.parquet;
 
-import org.apache.paimon.shade.org.apache.parquet.hadoop.metadata.CompressionCodecName;
-import org.apache.paimon.CoreOptions;
 import java.util.Locale;
+import org.apache.paimon.CoreOptions;
 import org.apache.paimon.options.Options;
 import org.apache.paimon.shade.org.apache.parquet.column.ParquetProperties;
+import org.apache.paimon.shade.org.apache.parquet.hadoop.metadata.CompressionCodecName;
+
 /** The table's Parquet options, resolved as Paimon's ParquetFileFormat does. */
 public record ParquetSettings(Options options, String compression, int zstdLevel) {
   public static ParquetSettings of(CoreOptions table) {
@@ -21,7 +22,8 @@ public record ParquetSettings(Options options, String compression, int zstdLevel
         options,
         options.getString("parquet.compression", table.fileCompression()),
         options.getInteger(
-            "parquet.compression.codec.zstd.level", table.toConfiguration().get(CoreOptions.FILE_COMPRESSION_ZSTD_LEVEL)));
+            "parquet.compression.codec.zstd.level",
+            table.toConfiguration().get(CoreOptions.FILE_COMPRESSION_ZSTD_LEVEL)));
   }
 
   /** Whether a new file would have the column in this codec. */

@@ -1,33 +1,33 @@
 package io.bucketwise.parquet;
 
-import org.apache.paimon.shade.org.apache.parquet.column.values.bloomfilter.BlockSplitBloomFilter;
-import org.apache.paimon.shade.org.apache.parquet.column.values.bloomfilter.BloomFilter;
 import java.io.ByteArrayOutputStream;
 import java.io.Closeable;
-import org.apache.paimon.shade.org.apache.parquet.hadoop.metadata.ColumnChunkMetaData;
-import org.apache.paimon.shade.org.apache.parquet.column.ColumnDescriptor;
-import org.apache.paimon.types.DataField;
-import org.apache.paimon.fs.FileIO;
 import java.io.IOException;
-import org.apache.paimon.utils.IOUtils;
-import java.util.stream.IntStream;
 import java.util.List;
 import java.util.Map;
-import org.apache.paimon.shade.org.apache.parquet.schema.MessageType;
+import java.util.Set;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import javax.annotation.Nullable;
-import org.apache.paimon.shade.org.apache.parquet.hadoop.ParquetFileReader;
-import org.apache.paimon.shade.org.apache.parquet.hadoop.ParquetFileWriter;
 import org.apache.paimon.format.parquet.ParquetInputFile;
 import org.apache.paimon.format.parquet.ParquetInputStream;
 import org.apache.paimon.format.parquet.ParquetSchemaConverter;
 import org.apache.paimon.format.parquet.ParquetUtil;
+import org.apache.paimon.fs.FileIO;
 import org.apache.paimon.fs.Path;
-import java.util.Set;
+import org.apache.paimon.shade.org.apache.parquet.column.ColumnDescriptor;
 import org.apache.paimon.shade.org.apache.parquet.column.statistics.Statistics;
-import java.util.stream.Stream;
+import org.apache.paimon.shade.org.apache.parquet.column.values.bloomfilter.BlockSplitBloomFilter;
+import org.apache.paimon.shade.org.apache.parquet.column.values.bloomfilter.BloomFilter;
+import org.apache.paimon.shade.org.apache.parquet.hadoop.ParquetFileReader;
+import org.apache.paimon.shade.org.apache.parquet.hadoop.ParquetFileWriter;
+import org.apache.paimon.shade.org.apache.parquet.hadoop.metadata.ColumnChunkMetaData;
 import org.apache.paimon.shade.org.apache.parquet.hadoop.metadata.FileMetaData;
 import org.apache.paimon.shade.org.apache.parquet.internal.column.columnindex.OffsetIndex;
+import org.apache.paimon.shade.org.apache.parquet.schema.MessageType;
 import org.apache.paimon.shade.org.apache.parquet.schema.Type;
+import org.apache.paimon.types.DataField;
+import org.apache.paimon.utils.IOUtils;
 
 /** An open Parquet file whose chunks are read as bytes. Not thread-safe. */
 public final class ParquetSource implements Closeable {

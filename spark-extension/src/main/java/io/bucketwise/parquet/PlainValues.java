@@ -1,11 +1,12 @@
 package io.bucketwise.parquet;
 
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.VarHandle;
+import java.nio.ByteOrder;
 import java.util.Arrays;
 import org.apache.paimon.shade.org.apache.parquet.io.api.Binary;
-import java.nio.ByteOrder;
-import java.lang.invoke.MethodHandles;
 import org.apache.paimon.shade.org.apache.parquet.schema.PrimitiveType;
-import java.lang.invoke.VarHandle;
+
 /**
  * Values of one column in Parquet's PLAIN encoding, back to back, with random access. A boolean
  * takes a whole byte here.

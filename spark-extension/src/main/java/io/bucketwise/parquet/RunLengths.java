@@ -1,7 +1,8 @@
 package io.bucketwise.parquet;
 
-import java.util.Arrays;
 import java.nio.ByteBuffer;
+import java.util.Arrays;
+
 /**
  * Parquet's hybrid of run lengths and bit packing, a whole page at a time. Parquet's own classes
  * take one value per call, which costs several times as much.

@@ -2,16 +2,17 @@ package io.bucketwise.parquet;
 
 import java.io.BufferedOutputStream;
 import java.io.Closeable;
-import org.apache.paimon.shade.org.apache.parquet.column.ColumnDescriptor;
-import org.apache.paimon.shade.org.apache.parquet.column.Encoding;
-import org.apache.paimon.fs.FileIO;
 import java.io.IOException;
 import java.io.OutputStream;
-import org.apache.paimon.shade.org.apache.parquet.hadoop.ParquetFileWriter;
-import org.apache.paimon.shade.org.apache.parquet.hadoop.metadata.ParquetMetadata;
+import org.apache.paimon.format.parquet.writer.StreamOutputFile;
+import org.apache.paimon.fs.FileIO;
 import org.apache.paimon.fs.Path;
 import org.apache.paimon.fs.PositionOutputStream;
-import org.apache.paimon.format.parquet.writer.StreamOutputFile;
+import org.apache.paimon.shade.org.apache.parquet.column.ColumnDescriptor;
+import org.apache.paimon.shade.org.apache.parquet.column.Encoding;
+import org.apache.paimon.shade.org.apache.parquet.hadoop.ParquetFileWriter;
+import org.apache.paimon.shade.org.apache.parquet.hadoop.metadata.ParquetMetadata;
+
 /** Writes a Parquet file from copied and edited chunks of another, in their order. */
 public final class SplicedFile implements Closeable {
   private final ParquetSource source;

@@ -1,30 +1,30 @@
 package io.bucketwise.row;
 
-import org.apache.spark.sql.catalyst.util.ArrayData;
-import org.apache.paimon.types.ArrayType;
 import java.util.Arrays;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import javax.annotation.Nullable;
 import org.apache.paimon.data.BinaryString;
-import org.apache.paimon.types.DataType;
-import org.apache.paimon.types.DataTypeChecks;
-import org.apache.paimon.types.DataTypes;
 import org.apache.paimon.data.Decimal;
-import org.apache.paimon.types.DecimalType;
 import org.apache.paimon.data.GenericArray;
 import org.apache.paimon.data.GenericMap;
 import org.apache.paimon.data.GenericRow;
+import org.apache.paimon.data.Timestamp;
 import org.apache.paimon.data.variant.GenericVariant;
-import java.util.LinkedHashMap;
-import java.util.Map;
-import org.apache.spark.sql.catalyst.util.MapData;
+import org.apache.paimon.spark.util.shim.TypeUtils;
+import org.apache.paimon.types.ArrayType;
+import org.apache.paimon.types.DataType;
+import org.apache.paimon.types.DataTypeChecks;
+import org.apache.paimon.types.DataTypes;
+import org.apache.paimon.types.DecimalType;
 import org.apache.paimon.types.MapType;
 import org.apache.paimon.types.MultisetType;
-import javax.annotation.Nullable;
 import org.apache.paimon.types.RowType;
-import org.apache.paimon.data.Timestamp;
-import org.apache.spark.unsafe.types.VariantVal;
 import org.apache.spark.sql.catalyst.expressions.SpecializedGetters;
+import org.apache.spark.sql.catalyst.util.ArrayData;
 import org.apache.spark.sql.catalyst.util.DateTimeUtils;
-import org.apache.paimon.spark.util.shim.TypeUtils;
+import org.apache.spark.sql.catalyst.util.MapData;
+import org.apache.spark.unsafe.types.VariantVal;
 
 /**
  * Copies one Spark value into Paimon's form. Paimon's own row wrapper cannot copy, and converts

@@ -1,33 +1,33 @@
 package io.bucketwise.row;
 
-import org.apache.spark.sql.catalyst.util.ArrayBasedMapData;
-import org.apache.spark.sql.catalyst.util.ArrayData;
-import org.apache.paimon.types.ArrayType;
 import java.util.Arrays;
+import javax.annotation.Nullable;
 import org.apache.paimon.data.BinaryString;
-import org.apache.paimon.types.CharType;
-import org.apache.spark.sql.catalyst.util.CharVarcharCodegenUtils;
 import org.apache.paimon.data.DataGetters;
+import org.apache.paimon.data.Decimal;
+import org.apache.paimon.data.InternalArray;
+import org.apache.paimon.data.InternalMap;
+import org.apache.paimon.data.variant.Variant;
+import org.apache.paimon.memory.MemorySegment;
+import org.apache.paimon.spark.util.shim.TypeUtils;
+import org.apache.paimon.types.ArrayType;
+import org.apache.paimon.types.CharType;
 import org.apache.paimon.types.DataType;
 import org.apache.paimon.types.DataTypeChecks;
 import org.apache.paimon.types.DataTypes;
-import org.apache.paimon.data.Decimal;
 import org.apache.paimon.types.DecimalType;
-import org.apache.spark.sql.catalyst.util.GenericArrayData;
-import org.apache.spark.sql.catalyst.expressions.GenericInternalRow;
-import org.apache.paimon.data.InternalArray;
-import org.apache.paimon.data.InternalMap;
 import org.apache.paimon.types.MapType;
-import org.apache.paimon.memory.MemorySegment;
 import org.apache.paimon.types.MultisetType;
-import javax.annotation.Nullable;
 import org.apache.paimon.types.RowType;
+import org.apache.spark.sql.catalyst.expressions.GenericInternalRow;
+import org.apache.spark.sql.catalyst.util.ArrayBasedMapData;
+import org.apache.spark.sql.catalyst.util.ArrayData;
+import org.apache.spark.sql.catalyst.util.CharVarcharCodegenUtils;
+import org.apache.spark.sql.catalyst.util.DateTimeUtils;
+import org.apache.spark.sql.catalyst.util.GenericArrayData;
 import org.apache.spark.sql.internal.SQLConf;
 import org.apache.spark.unsafe.types.UTF8String;
-import org.apache.paimon.data.variant.Variant;
 import org.apache.spark.unsafe.types.VariantVal;
-import org.apache.spark.sql.catalyst.util.DateTimeUtils;
-import org.apache.paimon.spark.util.shim.TypeUtils;
 
 /**
  * Reads one Paimon value in Spark's form. Nested values are copied, because Paimon's array wrapper

@@ -1,11 +1,12 @@
 package io.bucketwise.scan;
 
 import io.bucketwise.table.BucketId;
-import org.apache.paimon.table.source.DeletionFile;
-import org.apache.paimon.index.IndexFileMeta;
+import java.io.Serializable;
 import java.util.List;
 import java.util.Map;
-import java.io.Serializable;
+import org.apache.paimon.index.IndexFileMeta;
+import org.apache.paimon.table.source.DeletionFile;
+
 /** Some or all data files of a bucket, with all of its deletion vectors. */
 public final class BucketFiles implements Serializable {
   private final BucketId id;

@@ -1,33 +1,34 @@
 package io.bucketwise.scan;
 
-import java.util.ArrayList;
-import org.apache.paimon.data.BinaryRow;
 import io.bucketwise.table.BucketId;
-import org.apache.paimon.types.DataField;
-import org.apache.paimon.io.DataFileMeta;
-import org.apache.paimon.io.DataFileRecordReader;
-import org.apache.paimon.deletionvectors.DeletionVector;
-import org.apache.paimon.format.FileFormatDiscover;
-import org.apache.paimon.fs.FileIO;
-import org.apache.paimon.reader.FileRecordIterator;
-import org.apache.paimon.utils.FileStorePathFactory;
-import org.apache.paimon.table.FileStoreTable;
-import org.apache.paimon.format.FormatReaderContext;
-import org.apache.paimon.utils.FormatReaderMapping;
-import java.util.HashMap;
 import java.io.IOException;
-import org.apache.paimon.data.InternalRow;
-import org.apache.paimon.KeyValue;
+import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import javax.annotation.Nullable;
-import org.apache.paimon.partition.PartitionUtils;
+import org.apache.paimon.KeyValue;
+import org.apache.paimon.data.BinaryRow;
+import org.apache.paimon.data.InternalRow;
+import org.apache.paimon.deletionvectors.DeletionVector;
+import org.apache.paimon.format.FileFormatDiscover;
+import org.apache.paimon.format.FormatReaderContext;
+import org.apache.paimon.fs.FileIO;
 import org.apache.paimon.fs.Path;
+import org.apache.paimon.io.DataFileMeta;
+import org.apache.paimon.io.DataFileRecordReader;
+import org.apache.paimon.partition.PartitionUtils;
 import org.apache.paimon.predicate.Predicate;
 import org.apache.paimon.predicate.PredicateBuilder;
-import org.apache.paimon.table.PrimaryKeyTableUtils;
-import org.apache.paimon.types.RowType;
+import org.apache.paimon.reader.FileRecordIterator;
 import org.apache.paimon.schema.TableSchema;
+import org.apache.paimon.table.FileStoreTable;
+import org.apache.paimon.table.PrimaryKeyTableUtils;
+import org.apache.paimon.types.DataField;
+import org.apache.paimon.types.RowType;
+import org.apache.paimon.utils.FileStorePathFactory;
+import org.apache.paimon.utils.FormatReaderMapping;
+
 /**
  * Opens data files through Paimon's vectorized readers, which evolve them to the table's schema. A
  * lost or corrupt file is always an error. Not thread-safe.
@@ -112,11 +113,13 @@ public final class DataFileReader {
 
   private FormatReaderMapping mapping(
       DataFileMeta file, RowType readType, @Nullable Predicate filter) {
+    // Parquet's filters take a dot in a name for a nested path, and then match no row.
+    boolean filters = schemaOf(file).fieldNames().stream().noneMatch(name -> name.contains("."));
     return new FormatReaderMapping.Builder(
             FileFormatDiscover.of(table.coreOptions()),
             new ArrayList<>(readType.getFields()),
             DataFileReader::storedFields,
-            filter == null ? null : PredicateBuilder.splitAnd(filter),
+            filter == null || !filters ? null : PredicateBuilder.splitAnd(filter),
             null,
             null)
         .build(file.fileFormat(), table.schema(), schemaOf(file));

@@ -1,16 +1,17 @@
 package io.bucketwise.scan;
 
-import java.util.ArrayList;
 import java.io.Closeable;
-import java.util.Comparator;
-import org.apache.paimon.table.FileStoreTable;
 import java.io.IOException;
-import org.apache.paimon.data.InternalRow;
+import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.LinkedHashSet;
 import java.util.List;
-import javax.annotation.Nullable;
-import org.apache.paimon.types.RowType;
 import java.util.Set;
+import javax.annotation.Nullable;
+import org.apache.paimon.data.InternalRow;
+import org.apache.paimon.table.FileStoreTable;
+import org.apache.paimon.types.RowType;
+
 /** Finds the latest versions of ascending keys in some files of one bucket, in a single pass. */
 public final class KeyLookup implements Closeable {
   private final DataFileReader reader;

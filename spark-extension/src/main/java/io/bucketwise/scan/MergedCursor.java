@@ -1,31 +1,33 @@
 package io.bucketwise.scan;
 
 import static java.util.Objects.requireNonNull;
+
+import java.io.IOException;
 import java.util.ArrayList;
-import org.apache.paimon.data.BinaryRow;
-import org.apache.paimon.codegen.CodeGenUtils;
 import java.util.Comparator;
+import java.util.Iterator;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.PriorityQueue;
+import java.util.Set;
+import java.util.stream.Stream;
+import javax.annotation.Nullable;
 import org.apache.paimon.CoreOptions;
-import org.apache.paimon.types.DataField;
+import org.apache.paimon.KeyValueFileStore;
+import org.apache.paimon.codegen.CodeGenUtils;
+import org.apache.paimon.codegen.RecordComparator;
+import org.apache.paimon.data.BinaryRow;
+import org.apache.paimon.data.InternalRow;
 import org.apache.paimon.io.DataFileMeta;
 import org.apache.paimon.manifest.FileSource;
 import org.apache.paimon.table.FileStoreTable;
-import java.io.IOException;
-import org.apache.paimon.utils.IOUtils;
-import org.apache.paimon.data.InternalRow;
-import java.util.Iterator;
-import org.apache.paimon.KeyValueFileStore;
-import java.util.LinkedHashSet;
-import java.util.List;
-import javax.annotation.Nullable;
-import java.util.PriorityQueue;
-import org.apache.paimon.codegen.RecordComparator;
+import org.apache.paimon.table.SpecialFields;
+import org.apache.paimon.types.DataField;
 import org.apache.paimon.types.RowKind;
 import org.apache.paimon.types.RowType;
-import java.util.Set;
-import org.apache.paimon.table.SpecialFields;
-import java.util.stream.Stream;
+import org.apache.paimon.utils.IOUtils;
 import org.apache.paimon.utils.UserDefinedSeqComparator;
+
 /**
  * The latest version of each key in some files of one bucket, in key order, as the deduplicate
  * merge engine picks it. Paimon's merge reader doesn't say which file and position a row came from,

@@ -8,7 +8,6 @@ import org.apache.paimon.fs.FileStatus;
 import org.apache.paimon.fs.Path;
 import org.apache.paimon.fs.PositionOutputStream;
 import org.apache.paimon.fs.SeekableInputStream;
-import org.apache.paimon.fs.SeekableInputStreamWrapper;
 
 /**
  * Buffers reads and counts their bytes. Parquet reads its indexes a byte at a time and copies in

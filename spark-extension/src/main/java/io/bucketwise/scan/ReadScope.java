@@ -1,19 +1,20 @@
 package io.bucketwise.scan;
 
-import org.apache.paimon.utils.Pair;
-import java.util.Set;
-import org.apache.paimon.data.BinaryRow;
-import org.apache.paimon.operation.BucketSelectConverter;
-import org.apache.paimon.table.FileStoreTable;
-import org.apache.paimon.utils.Filter;
 import java.util.HashMap;
 import java.util.Map;
-import javax.annotation.Nullable;
 import java.util.Optional;
+import java.util.Set;
+import javax.annotation.Nullable;
+import org.apache.paimon.data.BinaryRow;
+import org.apache.paimon.operation.BucketSelectConverter;
 import org.apache.paimon.predicate.Predicate;
 import org.apache.paimon.predicate.PredicateBuilder;
 import org.apache.paimon.schema.TableSchema;
+import org.apache.paimon.table.FileStoreTable;
+import org.apache.paimon.utils.Filter;
+import org.apache.paimon.utils.Pair;
 import org.apache.paimon.utils.TriFilter;
+
 /**
  * The rows that a statement can depend on. It prunes the scan, and later decides which concurrent
  * commits matter, so it also covers buckets that are still empty.
@@ -82,7 +83,8 @@ public final class ReadScope {
 
   /** For a bucket whose count is not known, as in a change of deletion vectors. */
   public synchronized boolean coversExisting(BinaryRow partition, int bucket) {
-    return covers(partition) && (listedBuckets == null || listedBuckets.contains(Pair.of(partition, bucket)));
+    return covers(partition)
+        && (listedBuckets == null || listedBuckets.contains(Pair.of(partition, bucket)));
   }
 
   /** Notes the buckets in scope that have files in the pinned snapshot. */

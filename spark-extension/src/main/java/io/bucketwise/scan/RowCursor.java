@@ -3,6 +3,7 @@ package io.bucketwise.scan;
 import java.io.Closeable;
 import java.io.IOException;
 import org.apache.paimon.data.InternalRow;
+
 /** Walks over stored rows and knows where each lies. */
 public interface RowCursor extends Closeable {
   boolean next() throws IOException;

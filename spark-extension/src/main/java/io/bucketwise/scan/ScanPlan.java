@@ -1,27 +1,29 @@
 package io.bucketwise.scan;
 
 import static java.util.Objects.requireNonNull;
-import java.util.HashMap;
-import java.util.OptionalLong;
+
+import io.bucketwise.table.BucketId;
+import io.bucketwise.table.TableError;
+import java.io.IOException;
+import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.BitSet;
-import io.bucketwise.table.BucketId;
 import java.util.Collections;
-import java.util.stream.Collectors;
 import java.util.Comparator;
-import org.apache.paimon.table.FileStoreTable;
-import java.util.function.Function;
-import java.io.IOException;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.OptionalLong;
+import java.util.PriorityQueue;
+import java.util.TreeMap;
+import java.util.function.Function;
+import java.util.function.ToIntFunction;
+import java.util.stream.Collectors;
 import javax.annotation.Nullable;
 import org.apache.paimon.predicate.Predicate;
-import java.util.PriorityQueue;
+import org.apache.paimon.table.FileStoreTable;
 import org.apache.paimon.types.RowType;
-import java.io.Serializable;
-import io.bucketwise.table.TableError;
-import java.util.function.ToIntFunction;
-import java.util.TreeMap;
+
 /**
  * The files that a scan reads, and which task reads each. Files are numbered bucket by bucket, and
  * a row's locator packs its file's number and its position into one sortable value.
@@ -123,7 +125,8 @@ public final class ScanPlan implements Serializable {
           .computeIfAbsent(buckets.get(unit.bucket()).id(), id -> new ArrayList<>())
           .add(new ScanUnits.Group(filesOf(unit), unit.merged()));
     }
-    ScanPlan plan = new ScanPlan(buckets, filter, bucket -> requireNonNull(groups.get(bucket.id())));
+    ScanPlan plan =
+        new ScanPlan(buckets, filter, bucket -> requireNonNull(groups.get(bucket.id())));
     Map<Integer, List<Unit>> byTask =
         plan.unitsBy(unit -> taskOf.applyAsInt(plan.buckets.get(unit.bucket()).id()));
     for (int task = 0; task < taskCount; task++) {

@@ -1,29 +1,30 @@
 package io.bucketwise.scan;
 
 import static java.util.Objects.requireNonNull;
-import org.apache.spark.sql.catalyst.util.ArrayData;
-import java.util.Arrays;
-import org.apache.paimon.data.BinaryRow;
-import org.apache.spark.unsafe.types.CalendarInterval;
+
+import io.bucketwise.row.ToSpark;
 import java.io.Closeable;
-import org.apache.paimon.data.DataGetters;
-import org.apache.paimon.types.DataTypeRoot;
-import org.apache.spark.sql.catalyst.expressions.GenericInternalRow;
 import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.Arrays;
 import java.util.IdentityHashMap;
 import java.util.Iterator;
 import java.util.Map;
 import java.util.NoSuchElementException;
 import javax.annotation.Nullable;
+import org.apache.paimon.data.BinaryRow;
+import org.apache.paimon.data.DataGetters;
+import org.apache.paimon.types.DataTypeRoot;
 import org.apache.paimon.types.RowType;
-import io.bucketwise.row.ToSpark;
-import java.io.UncheckedIOException;
-import org.apache.spark.unsafe.types.VariantVal;
 import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.catalyst.expressions.GenericInternalRow;
+import org.apache.spark.sql.catalyst.util.ArrayData;
+import org.apache.spark.sql.catalyst.util.MapData;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.Decimal;
+import org.apache.spark.unsafe.types.CalendarInterval;
 import org.apache.spark.unsafe.types.UTF8String;
-import org.apache.spark.sql.catalyst.util.MapData;
+import org.apache.spark.unsafe.types.VariantVal;
 
 /**
  * One task's rows for Spark: the chosen columns, then the fields of {@link Extra}. The iterator

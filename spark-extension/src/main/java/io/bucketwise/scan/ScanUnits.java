@@ -1,17 +1,19 @@
 package io.bucketwise.scan;
 
 import static java.util.Objects.requireNonNull;
-import org.apache.paimon.types.DataField;
-import org.apache.paimon.io.DataFileMeta;
-import org.apache.paimon.table.FileStoreTable;
+
 import java.util.HashMap;
-import org.apache.paimon.mergetree.compact.IntervalPartition;
 import java.util.List;
 import java.util.Map;
 import javax.annotation.Nullable;
+import org.apache.paimon.io.DataFileMeta;
+import org.apache.paimon.mergetree.compact.IntervalPartition;
 import org.apache.paimon.predicate.Predicate;
 import org.apache.paimon.stats.SimpleStatsEvolution;
 import org.apache.paimon.stats.SimpleStatsEvolutions;
+import org.apache.paimon.table.FileStoreTable;
+import org.apache.paimon.types.DataField;
+
 /** Groups a bucket's files into those that must be read together. */
 final class ScanUnits {
   record Group(List<StoredFile> files, boolean merged) {}

@@ -1,31 +1,32 @@
 package io.bucketwise.scan;
 
-import org.apache.paimon.operation.AppendOnlyFileStoreScan;
-import java.util.ArrayList;
-import org.apache.paimon.data.BinaryRow;
 import io.bucketwise.table.BucketId;
+import java.util.ArrayList;
 import java.util.Collection;
-import java.util.stream.Collectors;
 import java.util.Comparator;
-import org.apache.paimon.io.DataFileMeta;
-import org.apache.paimon.table.source.DeletionFile;
-import org.apache.paimon.deletionvectors.DeletionVectorsIndexFile;
-import org.apache.paimon.operation.FileStoreScan;
-import org.apache.paimon.table.FileStoreTable;
 import java.util.HashMap;
-import org.apache.paimon.index.IndexFileMeta;
-import org.apache.paimon.operation.KeyValueFileStoreScan;
 import java.util.LinkedHashMap;
 import java.util.List;
-import org.apache.paimon.manifest.ManifestEntry;
 import java.util.Map;
-import javax.annotation.Nullable;
 import java.util.Optional;
-import org.apache.paimon.utils.Pair;
+import java.util.Set;
+import java.util.stream.Collectors;
+import javax.annotation.Nullable;
+import org.apache.paimon.Snapshot;
+import org.apache.paimon.data.BinaryRow;
+import org.apache.paimon.deletionvectors.DeletionVectorsIndexFile;
+import org.apache.paimon.index.IndexFileMeta;
+import org.apache.paimon.io.DataFileMeta;
+import org.apache.paimon.manifest.ManifestEntry;
+import org.apache.paimon.operation.AppendOnlyFileStoreScan;
+import org.apache.paimon.operation.FileStoreScan;
+import org.apache.paimon.operation.KeyValueFileStoreScan;
 import org.apache.paimon.predicate.Predicate;
 import org.apache.paimon.predicate.PredicateBuilder;
-import java.util.Set;
-import org.apache.paimon.Snapshot;
+import org.apache.paimon.table.FileStoreTable;
+import org.apache.paimon.table.source.DeletionFile;
+import org.apache.paimon.utils.Pair;
+
 /** Lists the files of one snapshot of a table. An empty table has no snapshot. */
 public record SnapshotFiles(FileStoreTable table, @Nullable Snapshot snapshot) {
   public static SnapshotFiles latest(FileStoreTable table) {
@@ -84,13 +85,14 @@ public record SnapshotFiles(FileStoreTable table, @Nullable Snapshot snapshot) {
     }
     Map<BucketId, List<DataFileMeta>> buckets = new LinkedHashMap<>();
     for (ManifestEntry entry : scan.withSnapshot(snapshot).plan().files()) {
-      buckets.computeIfAbsent(StoredFile.of(entry).home(), id -> new ArrayList<>()).add(entry.file());
+      buckets
+          .computeIfAbsent(StoredFile.of(entry).home(), id -> new ArrayList<>())
+          .add(entry.file());
     }
     Map<Pair<BinaryRow, Integer>, List<IndexFileMeta>> indexes = deletionIndexes(buckets.keySet());
     List<BucketFiles> result = new ArrayList<>();
     buckets.forEach(
-        (id, files) ->
-            result.add(bucket(id, files, indexes.getOrDefault(placeOf(id), List.of()))));
+        (id, files) -> result.add(bucket(id, files, indexes.getOrDefault(placeOf(id), List.of()))));
     return result;
   }
 

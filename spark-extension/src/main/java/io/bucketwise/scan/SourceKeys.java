@@ -1,27 +1,28 @@
 package io.bucketwise.scan;
 
+import java.io.Serializable;
 import java.util.ArrayList;
-import org.apache.paimon.data.BinaryRow;
-import org.apache.paimon.bucket.BucketFunction;
-import org.apache.paimon.codegen.CodeGenUtils;
-import java.util.stream.Collectors;
-import org.apache.paimon.predicate.CompareUtils;
-import org.apache.paimon.types.DataType;
-import org.apache.paimon.table.FileStoreTable;
-import org.apache.paimon.data.GenericRow;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import java.util.stream.Collectors;
 import javax.annotation.Nullable;
+import org.apache.paimon.bucket.BucketFunction;
+import org.apache.paimon.codegen.CodeGenUtils;
+import org.apache.paimon.codegen.Projection;
+import org.apache.paimon.data.BinaryRow;
+import org.apache.paimon.data.GenericRow;
+import org.apache.paimon.predicate.CompareUtils;
 import org.apache.paimon.predicate.Predicate;
 import org.apache.paimon.predicate.PredicateBuilder;
-import org.apache.paimon.codegen.Projection;
-import org.apache.paimon.types.RowType;
-import java.io.Serializable;
-import java.util.Set;
 import org.apache.paimon.schema.TableSchema;
+import org.apache.paimon.table.FileStoreTable;
+import org.apache.paimon.types.DataType;
+import org.apache.paimon.types.RowType;
 import org.apache.paimon.utils.TriFilter;
+
 /**
  * A bounded summary of the values that a MERGE's source joins to target columns. Each task gathers
  * its own. What outgrows its limit is dropped, and then prunes nothing.
@@ -133,7 +134,8 @@ public final class SourceKeys implements Serializable {
     return parts.isEmpty() ? null : PredicateBuilder.and(parts);
   }
 
-  private static <T> @Nullable Set<T> bounded(@Nullable Set<T> set, @Nullable Set<T> more, int max) {
+  private static <T> @Nullable Set<T> bounded(
+      @Nullable Set<T> set, @Nullable Set<T> more, int max) {
     if (set == null || more == null) {
       return null;
     }

@@ -1,15 +1,16 @@
 package io.bucketwise.scan;
 
 import io.bucketwise.table.BucketId;
-import org.apache.paimon.io.DataFileMeta;
-import org.apache.paimon.io.DataFileMetaSerializer;
-import org.apache.paimon.table.source.DeletionFile;
 import java.io.IOException;
-import org.apache.paimon.manifest.ManifestEntry;
-import javax.annotation.Nullable;
 import java.io.ObjectInputStream;
 import java.io.ObjectOutputStream;
 import java.io.Serializable;
+import javax.annotation.Nullable;
+import org.apache.paimon.io.DataFileMeta;
+import org.apache.paimon.io.DataFileMetaSerializer;
+import org.apache.paimon.manifest.ManifestEntry;
+import org.apache.paimon.table.source.DeletionFile;
+
 /** A data file of a snapshot, with its place and its deletion vector. */
 public final class StoredFile implements Serializable {
   private static final ThreadLocal<DataFileMetaSerializer> SERIALIZER =

@@ -1,20 +1,20 @@
 package io.bucketwise.table;
 
-import org.apache.paimon.options.ConfigOption;
-import org.apache.paimon.CoreOptions;
-import org.apache.paimon.types.DataType;
-import org.apache.paimon.types.DataTypeChecks;
-import org.apache.paimon.types.DataTypeRoot;
-import org.apache.paimon.table.DelegatedFileStoreTable;
 import java.util.EnumSet;
-import org.apache.paimon.table.FallbackReadFileStoreTable;
-import org.apache.paimon.table.FileStoreTable;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Stream;
+import org.apache.paimon.CoreOptions;
+import org.apache.paimon.options.ConfigOption;
+import org.apache.paimon.table.DelegatedFileStoreTable;
+import org.apache.paimon.table.FallbackReadFileStoreTable;
+import org.apache.paimon.table.FileStoreTable;
 import org.apache.paimon.table.Table;
+import org.apache.paimon.types.DataType;
+import org.apache.paimon.types.DataTypeChecks;
+import org.apache.paimon.types.DataTypeRoot;
 
 /** Decides which tables our engine may change. */
 public final class Eligibility {
@@ -107,6 +107,7 @@ public final class Eligibility {
   private static boolean hasUnsupportedType(DataType type) {
     return UNSUPPORTED_TYPES.contains(type.getTypeRoot())
         || (type.isAnyOf(DataTypeRoot.ROW, DataTypeRoot.ARRAY, DataTypeRoot.MAP)
-            && DataTypeChecks.getNestedTypes(type).stream().anyMatch(Eligibility::hasUnsupportedType));
+            && DataTypeChecks.getNestedTypes(type).stream()
+                .anyMatch(Eligibility::hasUnsupportedType));
   }
 }

@@ -1,17 +1,18 @@
 package io.bucketwise.table;
 
-import org.apache.paimon.data.BinaryString;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.StringJoiner;
+import javax.annotation.Nullable;
 import org.apache.paimon.casting.CastExecutor;
 import org.apache.paimon.casting.CastExecutors;
+import org.apache.paimon.data.BinaryString;
+import org.apache.paimon.data.InternalRow;
 import org.apache.paimon.types.DataType;
 import org.apache.paimon.types.DataTypes;
-import java.util.HexFormat;
-import org.apache.paimon.data.InternalRow;
-import org.apache.paimon.utils.InternalRowUtils;
-import java.util.List;
-import javax.annotation.Nullable;
 import org.apache.paimon.types.RowType;
-import java.util.StringJoiner;
+import org.apache.paimon.utils.InternalRowUtils;
+
 /** Shows rows and keys in messages. */
 public final class RowText {
   private RowText() {}

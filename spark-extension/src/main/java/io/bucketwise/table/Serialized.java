@@ -1,8 +1,9 @@
 package io.bucketwise.table;
 
 import java.io.IOException;
-import org.apache.paimon.utils.InstantiationUtil;
 import java.io.UncheckedIOException;
+import org.apache.paimon.utils.InstantiationUtil;
+
 /**
  * Java serialization for all that crosses between driver and tasks. Spark then sees only bytes, so
  * it doesn't matter which serializer the user has chosen.

@@ -1,12 +1,13 @@
 package io.bucketwise.table;
 
-import org.apache.spark.network.util.JavaUtils;
+import java.io.Serializable;
 import java.util.Locale;
 import java.util.Map;
-import javax.annotation.Nullable;
-import org.apache.spark.sql.internal.SQLConf;
-import java.io.Serializable;
 import java.util.function.ToLongFunction;
+import javax.annotation.Nullable;
+import org.apache.spark.network.util.JavaUtils;
+import org.apache.spark.sql.internal.SQLConf;
+
 /** The session's {@code spark.bucketwise.*} options, read once per statement. */
 public record Settings(
     boolean bucketPruning,
@@ -55,7 +56,15 @@ public record Settings(
   }
 
   public Settings withoutTransaction() {
-    return new Settings(bucketPruning, runtimePruning, broadcastThreshold, driverBufferSize, maxRetries, retryMinWaitMillis, retryMaxWaitMillis, null);
+    return new Settings(
+        bucketPruning,
+        runtimePruning,
+        broadcastThreshold,
+        driverBufferSize,
+        maxRetries,
+        retryMinWaitMillis,
+        retryMaxWaitMillis,
+        null);
   }
 
   private static @Nullable Transaction transaction(SQLConf conf) {

@@ -1,9 +1,10 @@
 package io.bucketwise.table;
 
-import org.apache.paimon.table.FileStoreTable;
 import java.util.HashMap;
 import java.util.Map;
 import org.apache.paimon.schema.TableSchema;
+import org.apache.paimon.table.FileStoreTable;
+
 /** Copies of a table under other options, for our own use. */
 public final class TableOptions {
   private TableOptions() {}

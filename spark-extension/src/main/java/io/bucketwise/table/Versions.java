@@ -2,9 +2,10 @@ package io.bucketwise.table;
 
 import java.io.IOException;
 import java.io.InputStream;
-import javax.annotation.Nullable;
-import java.util.Properties;
 import java.io.UncheckedIOException;
+import java.util.Properties;
+import javax.annotation.Nullable;
+
 /** Checks at start-up that the jars beside ours are those that it was built for. */
 public final class Versions {
   private static final String SPARK = "4.0.";

@@ -1,7 +1,8 @@
 package io.bucketwise.write;
 
-import org.apache.paimon.data.GenericRow;
 import javax.annotation.Nullable;
+import org.apache.paimon.data.GenericRow;
+
 /**
  * What happens to the row at a position of a file.
  *

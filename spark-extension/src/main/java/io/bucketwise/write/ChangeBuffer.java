@@ -1,15 +1,16 @@
 package io.bucketwise.write;
 
 import java.util.ArrayList;
-import org.apache.paimon.data.BinaryString;
-import org.apache.paimon.io.DataFileMeta;
-import org.apache.paimon.data.DataGetters;
-import org.apache.paimon.utils.Filter;
-import org.apache.paimon.data.InternalMap;
 import java.util.Iterator;
 import java.util.List;
 import javax.annotation.Nullable;
+import org.apache.paimon.data.BinaryString;
+import org.apache.paimon.data.DataGetters;
+import org.apache.paimon.data.InternalMap;
 import org.apache.paimon.data.variant.Variant;
+import org.apache.paimon.io.DataFileMeta;
+import org.apache.paimon.utils.Filter;
+
 /**
  * Holds a file's changes in memory, as working by page needs. Past a fixed budget it stops, and the
  * file is streamed row by row, which at that density is about as fast.
@@ -27,7 +28,8 @@ final class ChangeBuffer {
    *
    * @param holdsRow whether the change's whole old row will be in memory too
    */
-  ChangeBuffer(Iterator<Change> source, DataFileMeta file, int columnCount, Filter<Change> holdsRow) {
+  ChangeBuffer(
+      Iterator<Change> source, DataFileMeta file, int columnCount, Filter<Change> holdsRow) {
     long rowBytes =
         (long) columnCount * OBJECT_BYTES
             + ASSUMED_COMPRESSION * file.fileSize() / Math.max(1, file.rowCount());

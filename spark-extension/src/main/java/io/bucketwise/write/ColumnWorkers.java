@@ -1,18 +1,20 @@
 package io.bucketwise.write;
 
 import static java.util.Objects.requireNonNull;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ExecutionException;
-import java.util.concurrent.ExecutorService;
-import org.apache.paimon.utils.ExecutorThreadFactory;
-import java.util.concurrent.Executors;
-import java.util.concurrent.Future;
-import java.io.IOException;
-import java.io.InterruptedIOException;
-import javax.annotation.Nullable;
+
 import io.bucketwise.parquet.PageCodec;
 import io.bucketwise.parquet.ParquetSettings;
 import io.bucketwise.table.Unchecked;
+import java.io.IOException;
+import java.io.InterruptedIOException;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import javax.annotation.Nullable;
+import org.apache.paimon.utils.ExecutorThreadFactory;
+
 /** Lends a task more threads when its job has fewer tasks than there are cores. */
 final class ColumnWorkers implements AutoCloseable {
   /** Work on one chunk. */

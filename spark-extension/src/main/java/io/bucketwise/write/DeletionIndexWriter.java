@@ -1,24 +1,25 @@
 package io.bucketwise.write;
 
-import org.apache.paimon.deletionvectors.Bitmap64DeletionVector;
-import org.apache.paimon.deletionvectors.BitmapDeletionVector;
 import io.bucketwise.scan.BucketFiles;
-import io.bucketwise.table.BucketId;
-import org.apache.paimon.CoreOptions;
 import io.bucketwise.scan.DataFileReader;
-import org.apache.paimon.table.source.DeletionFile;
-import org.apache.paimon.deletionvectors.DeletionVector;
-import org.apache.paimon.deletionvectors.DeletionVectorsIndexFile;
-import org.apache.paimon.table.FileStoreTable;
-import java.util.HashMap;
+import io.bucketwise.scan.StoredFile;
+import io.bucketwise.table.BucketId;
 import java.io.IOException;
-import org.apache.paimon.index.IndexFileMeta;
-import org.apache.paimon.index.IndexPathFactory;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import org.apache.paimon.fs.Path;
 import java.util.Set;
-import io.bucketwise.scan.StoredFile;
+import org.apache.paimon.CoreOptions;
+import org.apache.paimon.deletionvectors.Bitmap64DeletionVector;
+import org.apache.paimon.deletionvectors.BitmapDeletionVector;
+import org.apache.paimon.deletionvectors.DeletionVector;
+import org.apache.paimon.deletionvectors.DeletionVectorsIndexFile;
+import org.apache.paimon.fs.Path;
+import org.apache.paimon.index.IndexFileMeta;
+import org.apache.paimon.index.IndexPathFactory;
+import org.apache.paimon.table.FileStoreTable;
+import org.apache.paimon.table.source.DeletionFile;
+
 /** Writes the one index file that holds a bucket's deletion vectors. */
 public record DeletionIndexWriter(DataFileReader reader, FileTag tag, NewFiles newFiles) {
 

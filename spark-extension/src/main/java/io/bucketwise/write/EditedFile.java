@@ -1,7 +1,8 @@
 package io.bucketwise.write;
 
-import org.apache.paimon.io.DataFileMeta;
 import java.util.List;
+import org.apache.paimon.io.DataFileMeta;
+
 /**
  * What became of one data file.
  *

@@ -1,21 +1,22 @@
 package io.bucketwise.write;
 
-import java.util.Arrays;
-import io.bucketwise.table.BucketRouter;
-import java.util.function.Consumer;
-import org.apache.paimon.CoreOptions;
+import io.bucketwise.parquet.ParquetSettings;
 import io.bucketwise.scan.DataFileReader;
-import org.apache.paimon.table.FileStoreTable;
-import org.apache.paimon.data.GenericRow;
+import io.bucketwise.scan.StoredFile;
+import io.bucketwise.table.BucketRouter;
 import java.io.IOException;
+import java.util.Arrays;
 import java.util.Iterator;
 import java.util.List;
-import org.apache.paimon.shade.org.apache.parquet.schema.MessageType;
+import java.util.function.Consumer;
 import javax.annotation.Nullable;
+import org.apache.paimon.CoreOptions;
+import org.apache.paimon.data.GenericRow;
 import org.apache.paimon.format.parquet.ParquetSchemaConverter;
-import io.bucketwise.parquet.ParquetSettings;
+import org.apache.paimon.shade.org.apache.parquet.schema.MessageType;
+import org.apache.paimon.table.FileStoreTable;
 import org.apache.paimon.types.RowType;
-import io.bucketwise.scan.StoredFile;
+
 /** Applies changes to the data files of a copy-on-write append table. Not thread-safe. */
 public final class FileEditor implements AutoCloseable {
   private final DataFileReader reader;

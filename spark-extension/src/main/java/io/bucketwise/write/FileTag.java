@@ -1,27 +1,28 @@
 package io.bucketwise.write;
 
 import io.bucketwise.table.BucketId;
-import java.util.Collection;
-import org.apache.paimon.CoreOptions;
-import org.apache.paimon.io.DataFileMeta;
-import org.apache.paimon.fs.FileIO;
-import org.apache.paimon.fs.FileStatus;
-import org.apache.paimon.utils.FileStorePathFactory;
-import org.apache.paimon.table.FileStoreTable;
-import java.util.HashSet;
+import io.bucketwise.table.TableOptions;
 import java.io.IOException;
+import java.io.Serializable;
+import java.util.Collection;
+import java.util.HashSet;
 import java.util.List;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 import java.util.Map;
 import java.util.Objects;
-import org.apache.paimon.fs.Path;
-import java.util.regex.Pattern;
-import java.io.Serializable;
 import java.util.Set;
-import java.util.stream.Stream;
-import io.bucketwise.table.TableOptions;
 import java.util.UUID;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.apache.paimon.CoreOptions;
+import org.apache.paimon.fs.FileIO;
+import org.apache.paimon.fs.FileStatus;
+import org.apache.paimon.fs.Path;
+import org.apache.paimon.io.DataFileMeta;
+import org.apache.paimon.table.FileStoreTable;
+import org.apache.paimon.utils.FileStorePathFactory;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
 /**
  * A mark in the name of every file that one attempt writes. When a job fails, its finished tasks
  * may never report, and the mark is how their files are found.

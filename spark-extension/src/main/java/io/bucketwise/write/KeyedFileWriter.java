@@ -1,26 +1,27 @@
 package io.bucketwise.write;
 
 import io.bucketwise.table.BucketId;
-import org.apache.paimon.CoreOptions;
-import org.apache.paimon.io.DataFileMeta;
-import org.apache.paimon.io.DataIncrement;
-import org.apache.paimon.format.FileFormat;
-import org.apache.paimon.manifest.FileSource;
-import org.apache.paimon.table.FileStoreTable;
+import io.bucketwise.table.TableOptions;
 import java.io.IOException;
-import org.apache.paimon.data.InternalRow;
-import org.apache.paimon.KeyValue;
-import org.apache.paimon.io.KeyValueFileWriterFactory;
 import java.util.List;
 import java.util.Map;
 import javax.annotation.Nullable;
-import org.apache.paimon.table.PrimaryKeyTableUtils;
-import org.apache.paimon.utils.ProjectedRow;
+import org.apache.paimon.CoreOptions;
+import org.apache.paimon.KeyValue;
+import org.apache.paimon.data.InternalRow;
+import org.apache.paimon.format.FileFormat;
+import org.apache.paimon.io.DataFileMeta;
+import org.apache.paimon.io.DataIncrement;
+import org.apache.paimon.io.KeyValueFileWriterFactory;
 import org.apache.paimon.io.RollingFileWriter;
+import org.apache.paimon.manifest.FileSource;
+import org.apache.paimon.schema.TableSchema;
+import org.apache.paimon.table.FileStoreTable;
+import org.apache.paimon.table.PrimaryKeyTableUtils;
 import org.apache.paimon.types.RowKind;
 import org.apache.paimon.types.RowType;
-import io.bucketwise.table.TableOptions;
-import org.apache.paimon.schema.TableSchema;
+import org.apache.paimon.utils.ProjectedRow;
+
 /** Writes level-0 and changelog files of one bucket of a primary-key table, by ascending key. */
 public final class KeyedFileWriter implements AutoCloseable {
   private final KeyValueFileWriterFactory factory;
@@ -41,7 +42,8 @@ public final class KeyedFileWriter implements AutoCloseable {
                 table.fileIO(),
                 schema.id(),
                 new RowType(
-                    false, PrimaryKeyTableUtils.PrimaryKeyFieldsExtractor.EXTRACTOR.keyFields(schema)),
+                    false,
+                    PrimaryKeyTableUtils.PrimaryKeyFieldsExtractor.EXTRACTOR.keyFields(schema)),
                 table.rowType(),
                 FileFormat.fileFormat(options),
                 format ->

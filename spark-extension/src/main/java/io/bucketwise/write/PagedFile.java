@@ -1,25 +1,27 @@
 package io.bucketwise.write;
 
 import static java.util.Objects.requireNonNull;
-import java.util.ArrayList;
-import java.io.Closeable;
-import org.apache.paimon.CoreOptions;
-import org.apache.paimon.types.DataField;
-import io.bucketwise.scan.DataFileReader;
+
 import io.bucketwise.parquet.FlatType;
-import org.apache.paimon.data.GenericRow;
-import java.io.IOException;
-import java.util.stream.IntStream;
-import org.apache.paimon.data.InternalRow;
-import org.apache.paimon.data.serializer.InternalRowSerializer;
-import org.apache.paimon.utils.InternalRowUtils;
-import java.util.List;
 import io.bucketwise.parquet.ParquetSettings;
 import io.bucketwise.parquet.ParquetSource;
+import io.bucketwise.scan.DataFileReader;
 import io.bucketwise.scan.RowCursor;
-import org.apache.paimon.types.RowType;
 import io.bucketwise.scan.StoredFile;
+import java.io.Closeable;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.apache.paimon.CoreOptions;
+import org.apache.paimon.data.GenericRow;
+import org.apache.paimon.data.InternalRow;
+import org.apache.paimon.data.serializer.InternalRowSerializer;
+import org.apache.paimon.types.DataField;
+import org.apache.paimon.types.RowType;
+import org.apache.paimon.utils.InternalRowUtils;
+
 /** A Parquet data file, seen by the table's columns and by row groups. */
 final class PagedFile implements Closeable {
   /** The changes that fall into one row group. */
@@ -124,7 +126,8 @@ final class PagedFile implements Closeable {
         InternalRow copy = serializer.toBinaryRow(cursor.row()).copy();
         for (int field = 0; field < others.length; field++) {
           rows.get(i)
-              .setField(others[field], InternalRowUtils.get(copy, field, readType.getTypeAt(field)));
+              .setField(
+                  others[field], InternalRowUtils.get(copy, field, readType.getTypeAt(field)));
         }
       }
     }

@@ -1,17 +1,18 @@
 package io.bucketwise.write;
 
-import io.bucketwise.scan.DataFileReader;
-import org.apache.paimon.data.GenericRow;
-import java.io.IOException;
-import org.apache.paimon.data.InternalRow;
-import java.util.Iterator;
-import java.util.List;
 import io.bucketwise.parquet.PageCodec;
 import io.bucketwise.parquet.ParquetSettings;
 import io.bucketwise.parquet.ParquetSource;
+import io.bucketwise.scan.DataFileReader;
 import io.bucketwise.scan.RowCursor;
-import org.apache.paimon.types.RowType;
 import io.bucketwise.scan.StoredFile;
+import java.io.IOException;
+import java.util.Iterator;
+import java.util.List;
+import org.apache.paimon.data.GenericRow;
+import org.apache.paimon.data.InternalRow;
+import org.apache.paimon.types.RowType;
+
 /** Reads the old rows of changes: from just the pages that hold them, if they are few. */
 public final class RowFetcher implements AutoCloseable {
   /** Takes a change and its old row in the table's layout, which it may modify but not keep. */

@@ -1,20 +1,21 @@
 package io.bucketwise.write;
 
+import io.bucketwise.scan.DataFileReader;
+import io.bucketwise.scan.RowCursor;
+import io.bucketwise.scan.StoredFile;
+import io.bucketwise.table.BucketRouter;
+import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Arrays;
-import io.bucketwise.table.BucketRouter;
-import java.util.function.Consumer;
-import org.apache.paimon.io.DataFileMeta;
-import io.bucketwise.scan.DataFileReader;
-import org.apache.paimon.table.FileStoreTable;
-import org.apache.paimon.data.GenericRow;
-import java.io.IOException;
-import org.apache.paimon.data.InternalRow;
 import java.util.Iterator;
 import java.util.List;
-import io.bucketwise.scan.RowCursor;
+import java.util.function.Consumer;
+import org.apache.paimon.data.GenericRow;
+import org.apache.paimon.data.InternalRow;
+import org.apache.paimon.io.DataFileMeta;
+import org.apache.paimon.table.FileStoreTable;
 import org.apache.paimon.types.RowType;
-import io.bucketwise.scan.StoredFile;
+
 /** Edits a file of any format and schema by reading every row and writing those that stay. */
 final class RowRewriter {
   private final DataFileReader reader;

@@ -1,34 +1,35 @@
 package io.bucketwise.write;
 
-import java.util.ArrayList;
-import java.util.Arrays;
-import java.util.BitSet;
-import org.apache.paimon.shade.org.apache.parquet.column.values.bloomfilter.BloomFilter;
-import io.bucketwise.table.BucketId;
-import io.bucketwise.table.BucketRouter;
 import io.bucketwise.parquet.Chunk;
 import io.bucketwise.parquet.ChunkEditor;
 import io.bucketwise.parquet.ColumnEdits;
-import java.util.function.Consumer;
-import org.apache.paimon.io.DataFileMeta;
-import org.apache.paimon.io.DataFilePathFactory;
-import io.bucketwise.scan.DataFileReader;
 import io.bucketwise.parquet.EditedChunk;
-import org.apache.paimon.table.FileStoreTable;
 import io.bucketwise.parquet.FlatType;
-import java.util.concurrent.Future;
-import org.apache.paimon.data.GenericRow;
-import java.util.HashMap;
+import io.bucketwise.parquet.ParquetSettings;
+import io.bucketwise.parquet.ParquetSource;
+import io.bucketwise.parquet.SplicedFile;
+import io.bucketwise.scan.DataFileReader;
+import io.bucketwise.scan.StoredFile;
+import io.bucketwise.table.BucketId;
+import io.bucketwise.table.BucketRouter;
 import java.io.IOException;
-import java.util.stream.IntStream;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.BitSet;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import io.bucketwise.parquet.ParquetSettings;
-import io.bucketwise.parquet.ParquetSource;
+import java.util.concurrent.Future;
+import java.util.function.Consumer;
+import java.util.stream.IntStream;
+import org.apache.paimon.data.GenericRow;
 import org.apache.paimon.fs.Path;
-import io.bucketwise.parquet.SplicedFile;
-import io.bucketwise.scan.StoredFile;
+import org.apache.paimon.io.DataFileMeta;
+import org.apache.paimon.io.DataFilePathFactory;
+import org.apache.paimon.shade.org.apache.parquet.column.values.bloomfilter.BloomFilter;
+import org.apache.paimon.table.FileStoreTable;
+
 /**
  * Replaces one Parquet file without turning its rows into objects.
  *

@@ -1,34 +1,39 @@
 package io.bucketwise.write;
 
+import io.bucketwise.scan.DataFileReader;
+import io.bucketwise.scan.RowCursor;
+import io.bucketwise.scan.StoredFile;
+import java.io.IOException;
 import java.util.BitSet;
+import java.util.List;
 import org.apache.paimon.CoreOptions;
-import org.apache.paimon.types.DataField;
+import org.apache.paimon.fileindex.FileIndexOptions;
+import org.apache.paimon.format.SimpleColStats;
+import org.apache.paimon.format.parquet.ParquetSimpleStatsExtractor;
+import org.apache.paimon.fs.Path;
 import org.apache.paimon.io.DataFileIndexWriter;
 import org.apache.paimon.io.DataFileMeta;
 import org.apache.paimon.io.DataFilePathFactory;
-import io.bucketwise.scan.DataFileReader;
-import org.apache.paimon.fileindex.FileIndexOptions;
 import org.apache.paimon.manifest.FileSource;
-import org.apache.paimon.table.FileStoreTable;
-import java.io.IOException;
-import org.apache.paimon.utils.InternalRowUtils;
-import java.util.List;
 import org.apache.paimon.options.Options;
-import org.apache.paimon.utils.Pair;
 import org.apache.paimon.shade.org.apache.parquet.hadoop.metadata.ParquetMetadata;
-import org.apache.paimon.format.parquet.ParquetSimpleStatsExtractor;
-import org.apache.paimon.fs.Path;
-import io.bucketwise.scan.RowCursor;
-import org.apache.paimon.types.RowType;
-import org.apache.paimon.format.SimpleColStats;
 import org.apache.paimon.statistics.SimpleColStatsCollector;
 import org.apache.paimon.stats.SimpleStats;
 import org.apache.paimon.stats.SimpleStatsConverter;
+import org.apache.paimon.table.FileStoreTable;
+import org.apache.paimon.types.DataField;
+import org.apache.paimon.types.RowType;
+import org.apache.paimon.utils.InternalRowUtils;
+import org.apache.paimon.utils.Pair;
 import org.apache.paimon.utils.StatsCollectorFactories;
-import io.bucketwise.scan.StoredFile;
+
 /** Makes the manifest entry and the file index of a spliced file, as Paimon's writer would. */
 record SplicedMetadata(
-    DataFileReader reader, StoredFile old, Path path, DataFilePathFactory paths, NewFiles newFiles) {
+    DataFileReader reader,
+    StoredFile old,
+    Path path,
+    DataFilePathFactory paths,
+    NewFiles newFiles) {
 
   DataFileMeta describe(ParquetMetadata footer, long size, long rows, BitSet editedColumns)
       throws IOException {

@@ -52,5 +52,3 @@ private[catalyst] class TargetReads(session: SparkSession, pinned: SnapshotFiles
     }
   }
 }
-
-

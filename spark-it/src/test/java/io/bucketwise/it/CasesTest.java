@@ -3,17 +3,18 @@ package io.bucketwise.it;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Set;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.apache.spark.sql.Row;
 import org.junit.jupiter.api.Assumptions;
 import org.junit.jupiter.api.DynamicTest;
-import java.nio.file.Files;
-import java.io.IOException;
-import java.util.List;
-import java.util.regex.Pattern;
-import org.apache.spark.sql.Row;
-import java.util.Set;
-import java.util.stream.Stream;
 import org.junit.jupiter.api.TestFactory;
-import java.nio.file.Path;
 
 /** Runs the sqllogictest files in {@code ../shared/cases}. Pick some with -Dcases=REGEX. */
 class CasesTest {
@@ -75,7 +76,8 @@ class CasesTest {
     if (header.startsWith("statement error")) {
       String message = Lake.messages(assertThrows(Exception.class, () -> lake.sql(sql)));
       String pattern = header.substring("statement error".length()).trim();
-      assertTrue(Pattern.compile(pattern, Pattern.CASE_INSENSITIVE).matcher(message).find(), message);
+      assertTrue(
+          Pattern.compile(pattern, Pattern.CASE_INSENSITIVE).matcher(message).find(), message);
     } else if (header.startsWith("query")) {
       boolean sort = header.contains("rowsort");
       assertEquals(

@@ -1,17 +1,18 @@
 package io.bucketwise.it;
 
-import java.util.concurrent.atomic.AtomicBoolean;
 import java.io.Closeable;
+import java.io.IOException;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicBoolean;
 import org.apache.paimon.fs.FileIO;
 import org.apache.paimon.fs.FileIOLoader;
 import org.apache.paimon.fs.FileStatus;
-import java.io.IOException;
-import org.apache.paimon.fs.local.LocalFileIO;
 import org.apache.paimon.fs.Path;
 import org.apache.paimon.fs.PositionOutputStream;
 import org.apache.paimon.fs.PositionOutputStreamWrapper;
 import org.apache.paimon.fs.SeekableInputStream;
+import org.apache.paimon.fs.local.LocalFileIO;
+
 /** The local disk under the scheme {@code hooked}, with a hook around each operation. */
 public class HookedFileIO extends LocalFileIO {
   /** Operations are read, create, close, status, list, exists, delete, rename and renamed. */

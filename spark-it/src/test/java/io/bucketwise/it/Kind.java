@@ -2,6 +2,7 @@ package io.bucketwise.it;
 
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+
 /** The kinds of table that we run, with a key column {@code id}. */
 enum Kind {
   COPY_ON_WRITE("'bucket-key' = 'id'"),
@@ -27,7 +28,9 @@ enum Kind {
   void create(Lake lake, int buckets, int rows, String... moreOptions) {
     lake.sql(
         "CREATE TABLE t (id INT, v INT) TBLPROPERTIES ('bucket' = '%d', %s)",
-        buckets, Stream.concat(Stream.of(options), Stream.of(moreOptions)).collect(Collectors.joining(", ")));
+        buckets,
+        Stream.concat(Stream.of(options), Stream.of(moreOptions))
+            .collect(Collectors.joining(", ")));
     if (rows > 0) {
       lake.sql("INSERT INTO t SELECT id, 0 FROM range(%d)", rows);
     }

@@ -2,26 +2,27 @@ package io.bucketwise.it;
 
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
-import java.util.concurrent.atomic.AtomicInteger;
-import java.math.BigDecimal;
-import java.util.stream.Collectors;
-import org.apache.paimon.utils.FileIOUtils;
-import org.apache.paimon.table.FileStoreTable;
-import java.nio.file.Files;
-import java.util.HexFormat;
+
 import java.io.IOException;
-import java.util.stream.IntStream;
-import java.util.List;
-import org.apache.paimon.manifest.ManifestEntry;
-import java.util.Objects;
-import org.apache.spark.sql.Row;
-import java.util.Set;
-import org.apache.spark.sql.SparkSession;
-import org.apache.spark.SparkThrowable;
-import java.util.stream.Stream;
 import java.io.UncheckedIOException;
+import java.math.BigDecimal;
+import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Objects;
+import java.util.Set;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.apache.paimon.manifest.ManifestEntry;
 import org.apache.paimon.spark.SparkTable;
+import org.apache.paimon.table.FileStoreTable;
+import org.apache.paimon.utils.FileIOUtils;
+import org.apache.spark.SparkThrowable;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.connector.catalog.Identifier;
 import org.apache.spark.sql.connector.catalog.TableCatalog;
 
@@ -100,7 +101,8 @@ class Lake {
     try {
       Path directory = Files.createTempDirectory("bucketwise-test");
       Runtime.getRuntime()
-          .addShutdownHook(new Thread(() -> FileIOUtils.deleteDirectoryQuietly(directory.toFile())));
+          .addShutdownHook(
+              new Thread(() -> FileIOUtils.deleteDirectoryQuietly(directory.toFile())));
       return directory;
     } catch (IOException e) {
       throw new UncheckedIOException(e);
@@ -108,7 +110,9 @@ class Lake {
   }
 
   List<Row> sql(String statement, Object... arguments) {
-    return spark.sql(arguments.length == 0 ? statement : statement.formatted(arguments)).collectAsList();
+    return spark
+        .sql(arguments.length == 0 ? statement : statement.formatted(arguments))
+        .collectAsList();
   }
 
   /** Sorted, with each row's cells joined by spaces. */

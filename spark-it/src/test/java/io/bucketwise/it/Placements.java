@@ -1,20 +1,22 @@
 package io.bucketwise.it;
 
 import static org.junit.jupiter.api.Assertions.assertEquals;
-import org.apache.paimon.catalog.Catalog;
-import org.apache.paimon.types.DataField;
-import org.apache.paimon.table.source.DataSplit;
-import org.apache.paimon.table.FileStoreTable;
+
+import io.bucketwise.table.RowText;
 import java.util.HashMap;
-import org.apache.paimon.catalog.Identifier;
 import java.util.List;
 import java.util.Map;
-import org.apache.paimon.table.source.ReadBuilder;
-import io.bucketwise.table.RowText;
-import org.apache.paimon.types.RowType;
+import java.util.TreeMap;
+import org.apache.paimon.catalog.Catalog;
+import org.apache.paimon.catalog.Identifier;
 import org.apache.paimon.schema.Schema;
 import org.apache.paimon.schema.TableSchema;
-import java.util.TreeMap;
+import org.apache.paimon.table.FileStoreTable;
+import org.apache.paimon.table.source.DataSplit;
+import org.apache.paimon.table.source.ReadBuilder;
+import org.apache.paimon.types.DataField;
+import org.apache.paimon.types.RowType;
+
 /** Checks where rows lie against where Paimon's own INSERT puts them. */
 final class Placements {
   private Placements() {}
@@ -47,7 +49,11 @@ final class Placements {
     for (org.apache.paimon.table.source.Split split : read.newScan().plan().splits()) {
       DataSplit bucket = (DataSplit) split;
       String place =
-          table.store().pathFactory().relativeBucketPath(bucket.partition(), bucket.bucket()).toString();
+          table
+              .store()
+              .pathFactory()
+              .relativeBucketPath(bucket.partition(), bucket.bucket())
+              .toString();
       read.newRead()
           .createReader(split)
           .forEachRemaining(

@@ -1,33 +1,33 @@
 package io.bucketwise.procedures;
 
-import org.apache.paimon.data.BinaryRow;
 import io.bucketwise.catalyst.CallError;
-import java.util.stream.Collectors;
-import java.util.Comparator;
-import org.apache.spark.sql.execution.datasources.v2.DataSourceV2Relation;
 import io.bucketwise.table.Eligibility;
-import org.apache.paimon.table.FileStoreTable;
-import org.apache.paimon.utils.Filter;
-import java.util.function.Function;
-import java.util.List;
-import javax.annotation.Nullable;
-import scala.Option;
-import java.util.Optional;
-import org.apache.paimon.partition.PartitionPredicate;
-import org.apache.paimon.spark.procedure.ProcedureParameter;
 import io.bucketwise.table.Settings;
-import org.apache.paimon.spark.utils.SparkProcedureUtils;
-import org.apache.spark.sql.SparkSession;
-import org.apache.paimon.spark.SparkTable;
-import org.apache.paimon.spark.SparkUtils;
 import io.bucketwise.table.TableError;
 import io.bucketwise.table.Unchecked;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Function;
+import java.util.stream.Collectors;
+import javax.annotation.Nullable;
+import org.apache.paimon.data.BinaryRow;
+import org.apache.paimon.partition.PartitionPredicate;
+import org.apache.paimon.spark.SparkTable;
+import org.apache.paimon.spark.SparkUtils;
+import org.apache.paimon.spark.procedure.ProcedureParameter;
+import org.apache.paimon.spark.utils.SparkProcedureUtils;
+import org.apache.paimon.table.FileStoreTable;
+import org.apache.paimon.utils.Filter;
+import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.catalyst.analysis.NoSuchTableException;
+import org.apache.spark.sql.catalyst.parser.ParseException;
 import org.apache.spark.sql.connector.catalog.Identifier;
 import org.apache.spark.sql.connector.catalog.Table;
 import org.apache.spark.sql.connector.catalog.TableCatalog;
-import org.apache.spark.sql.catalyst.analysis.NoSuchTableException;
-import org.apache.spark.sql.catalyst.parser.ParseException;
+import org.apache.spark.sql.execution.datasources.v2.DataSourceV2Relation;
+import scala.Option;
 
 /** The arguments of one call, read by Paimon's conventions. */
 record Call(TableCatalog catalog, List<ProcedureParameter> parameters, InternalRow arguments) {
@@ -58,7 +58,9 @@ record Call(TableCatalog catalog, List<ProcedureParameter> parameters, InternalR
       parsed = SparkUtils.catalogAndIdentifier(spark(), name, catalog);
     } catch (ParseException e) {
       throw CallError.INVALID_ARGUMENT.refuse(
-          "'" + name + "' is not a table name. Write it as 'db.t', with backticks around odd parts.");
+          "'"
+              + name
+              + "' is not a table name. Write it as 'db.t', with backticks around odd parts.");
     }
     if (!parsed.catalog().name().equals(catalog.name())) {
       throw CallError.INVALID_ARGUMENT.refuse(
@@ -104,12 +106,14 @@ record Call(TableCatalog catalog, List<ProcedureParameter> parameters, InternalR
     try {
       predicate =
           where == null
-              ? SparkProcedureUtils.convertPartitionsToPartitionPredicate(partitions, table, spark())
+              ? SparkProcedureUtils.convertPartitionsToPartitionPredicate(
+                  partitions, table, spark())
               : SparkProcedureUtils.convertToPartitionPredicate(
                   where,
                   table.schema().logicalPartitionType(),
                   spark(),
-                  DataSourceV2Relation.create(SparkTable.of(table), Option.empty(), Option.empty()));
+                  DataSourceV2Relation.create(
+                      SparkTable.of(table), Option.empty(), Option.empty()));
     } catch (Exception e) {
       throw CallError.INVALID_ARGUMENT.refuse(
           "'%s' selects no valid partition of %s, which is partitioned by %s: %s"
@@ -124,7 +128,13 @@ record Call(TableCatalog catalog, List<ProcedureParameter> parameters, InternalR
 
   /** As the {@code partitions} argument takes it, such as {@code day=1,hour=2}. */
   static String partitionName(FileStoreTable table, BinaryRow partition) {
-    return table.store().pathFactory().partitionComputer().generatePartValues(partition).entrySet().stream()
+    return table
+        .store()
+        .pathFactory()
+        .partitionComputer()
+        .generatePartValues(partition)
+        .entrySet()
+        .stream()
         .map(value -> value.getKey() + "=" + value.getValue())
         .collect(Collectors.joining(","));
   }

@@ -2,8 +2,8 @@ package io.bucketwise.procedures;
 
 import io.bucketwise.engine.BucketCheck;
 import io.bucketwise.table.Eligibility;
-import org.apache.paimon.table.FileStoreTable;
 import java.util.List;
+import org.apache.paimon.table.FileStoreTable;
 import org.apache.spark.sql.connector.catalog.TableCatalog;
 
 /** {@code sys.check_buckets}: each bucket's size, and how many of its rows belong elsewhere. */

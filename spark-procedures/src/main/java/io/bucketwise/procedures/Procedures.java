@@ -1,11 +1,11 @@
 package io.bucketwise.procedures;
 
 import io.bucketwise.catalyst.CheckedProcedure;
-import java.util.function.Function;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Function;
 import org.apache.spark.sql.connector.catalog.TableCatalog;
 
 /** Our procedures, by name. */

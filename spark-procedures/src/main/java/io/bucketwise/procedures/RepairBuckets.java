@@ -1,20 +1,20 @@
 package io.bucketwise.procedures;
 
 import io.bucketwise.catalyst.AfterCommit;
-import org.apache.paimon.data.BinaryRow;
-import io.bucketwise.engine.BucketCheck;
 import io.bucketwise.catalyst.CallError;
+import io.bucketwise.engine.BucketCheck;
 import io.bucketwise.engine.Counts;
-import io.bucketwise.table.Eligibility;
 import io.bucketwise.engine.Engine;
-import org.apache.paimon.table.FileStoreTable;
-import org.apache.paimon.utils.Filter;
 import io.bucketwise.engine.Intent;
+import io.bucketwise.engine.Repair;
+import io.bucketwise.table.Eligibility;
 import java.util.List;
 import java.util.Locale;
 import javax.annotation.Nullable;
+import org.apache.paimon.data.BinaryRow;
 import org.apache.paimon.spark.procedure.ProcedureParameter;
-import io.bucketwise.engine.Repair;
+import org.apache.paimon.table.FileStoreTable;
+import org.apache.paimon.utils.Filter;
 import org.apache.spark.SparkContext;
 import org.apache.spark.sql.connector.catalog.TableCatalog;
 import org.apache.spark.sql.types.DataTypes;

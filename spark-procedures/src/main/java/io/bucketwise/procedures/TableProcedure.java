@@ -1,23 +1,25 @@
 package io.bucketwise.procedures;
 
 import io.bucketwise.catalyst.CheckedProcedure;
-import org.apache.spark.sql.catalyst.expressions.GenericInternalRow;
-import java.util.List;
-import org.apache.paimon.spark.procedure.ProcedureParameter;
-import java.util.stream.Stream;
-import org.apache.spark.sql.types.StructType;
 import io.bucketwise.table.Unchecked;
+import java.util.List;
+import java.util.stream.Stream;
+import org.apache.paimon.spark.procedure.ProcedureParameter;
 import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.catalyst.expressions.GenericInternalRow;
 import org.apache.spark.sql.connector.catalog.TableCatalog;
 import org.apache.spark.sql.types.DataTypes;
+import org.apache.spark.sql.types.StructType;
 import org.apache.spark.unsafe.types.UTF8String;
 
 /** The shape of every procedure: its arguments, its result columns, and work on one table. */
 abstract class TableProcedure implements CheckedProcedure {
-  static final ProcedureParameter TABLE = ProcedureParameter.required("table", DataTypes.StringType);
+  static final ProcedureParameter TABLE =
+      ProcedureParameter.required("table", DataTypes.StringType);
   static final ProcedureParameter PARTITIONS =
       ProcedureParameter.optional("partitions", DataTypes.StringType);
-  static final ProcedureParameter WHERE = ProcedureParameter.optional("where", DataTypes.StringType);
+  static final ProcedureParameter WHERE =
+      ProcedureParameter.optional("where", DataTypes.StringType);
 
   private final TableCatalog catalog;
   private final List<ProcedureParameter> parameters;

@@ -1,0 +1,28 @@
+package io.bucketwise.bench;
+
+import java.io.Serializable;
+
+/**
+ * One engine's figures for one job. Times are seconds.
+ *
+ * @param floor the time to copy the touched files, or NaN
+ * @param contents the row count and a checksum of the table afterwards
+ */
+record Measurement(
+    String suite,
+    String kind,
+    String job,
+    String engine,
+    double median,
+    long shuffledBytes,
+    long writtenBytes,
+    double scanAfter,
+    double floor,
+    String splicedFiles,
+    String contents)
+    implements Serializable {
+
+  String cell() {
+    return suite + " | " + kind + " | " + job;
+  }
+}

@@ -1,0 +1,86 @@
+package io.bucketwise.bench;
+
+import java.util.Comparator;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.atomic.AtomicLong;
+import org.apache.spark.scheduler.SparkListener;
+import org.apache.spark.scheduler.SparkListenerTaskEnd;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.SparkSession;
+
+/** Times statements, and counts what they shuffle and write. */
+final class Stopwatch {
+  /** One run. */
+  record Timing(double seconds, long shuffledBytes, long writtenBytes, List<Row> result) {}
+
+  private final SparkSession spark;
+  private final AtomicLong shuffled = new AtomicLong();
+
+  Stopwatch(SparkSession spark) {
+    this.spark = spark;
+    spark
+        .sparkContext()
+        .addSparkListener(
+            new SparkListener() {
+              @Override
+              public void onTaskEnd(SparkListenerTaskEnd task) {
+                if (task.taskMetrics() != null) {
+                  shuffled.addAndGet(task.taskMetrics().shuffleWriteMetrics().bytesWritten());
+                }
+              }
+            });
+  }
+
+  /** The result is the last statement's. */
+  Timing time(Tables.Copy table, String... statements) throws Exception {
+    // Loading a table's metadata for the first time is no part of a statement.
+    spark.sql("SELECT * FROM " + table.qualified() + " LIMIT 1").collect();
+    Set<java.nio.file.Path> before = new HashSet<>(Tables.filesIn(table.directory()));
+    spark.sparkContext().listenerBus().waitUntilEmpty();
+    shuffled.set(0);
+    List<Row> result = List.of();
+    long start = System.nanoTime();
+    for (String statement : statements) {
+      result = spark.sql(statement.replace("$t", table.qualified())).collectAsList();
+    }
+    double seconds = since(start);
+    spark.sparkContext().listenerBus().waitUntilEmpty();
+    long written =
+        Tables.filesIn(table.directory()).stream()
+            .filter(file -> !before.contains(file))
+            .mapToLong(file -> file.toFile().length())
+            .sum();
+    return new Timing(seconds, shuffled.get(), written, result);
+  }
+
+  /** The fastest of some scans of every column. */
+  double scan(Tables.Copy table, int times) {
+    double fastest = Double.MAX_VALUE;
+    for (int i = 0; i < times; i++) {
+      long start = System.nanoTime();
+      spark.table(table.qualified()).write().format("noop").mode("overwrite").save();
+      fastest = Math.min(fastest, since(start));
+    }
+    return fastest;
+  }
+
+  String contents(String table) {
+    return spark
+        .sql("SELECT count(*), sum(shiftright(xxhash64(*), 28)) FROM " + table)
+        .first()
+        .mkString("/");
+  }
+
+  static Timing median(List<Timing> runs) {
+    return runs.stream()
+        .sorted(Comparator.comparingDouble(Timing::seconds))
+        .toList()
+        .get(runs.size() / 2);
+  }
+
+  static double since(long startNanos) {
+    return (System.nanoTime() - startNanos) / 1e9;
+  }
+}

@@ -1,0 +1,28 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<project xmlns="http://maven.apache.org/POM/4.0.0">
+  <modelVersion>4.0.0</modelVersion>
+  <parent>
+    <groupId>io.bucketwise</groupId>
+    <artifactId>bucketwise-parent</artifactId>
+    <version>0.1.0</version>
+  </parent>
+
+  <artifactId>bucketwise-spark-cli</artifactId>
+  <description>The SQL shell, on an embedded Spark.</description>
+
+  <dependencies>
+    <dependency>
+      <groupId>io.bucketwise</groupId>
+      <artifactId>bucketwise-spark-catalog</artifactId>
+      <version>${project.version}</version>
+    </dependency>
+  </dependencies>
+
+  <build>
+    <plugins>
+      <plugin>
+        <artifactId>maven-dependency-plugin</artifactId>
+      </plugin>
+    </plugins>
+  </build>
+</project>

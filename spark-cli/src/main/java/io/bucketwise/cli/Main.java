@@ -1,0 +1,88 @@
+package io.bucketwise.cli;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.io.BufferedOutputStream;
+import java.io.BufferedReader;
+import java.io.FileDescriptor;
+import java.io.FileOutputStream;
+import java.io.IOException;
+import java.io.InputStreamReader;
+import java.io.PrintStream;
+import java.util.List;
+import org.apache.spark.sql.SparkSession;
+
+/** The SQL shell. It exits with 1 if a statement fails, and with 2 if it cannot start. */
+public final class Main {
+  private Main() {}
+
+  public static void main(String[] words) {
+    PrintStream out =
+        new PrintStream(
+            new BufferedOutputStream(new FileOutputStream(FileDescriptor.out)), false, UTF_8);
+    PrintStream err = new PrintStream(new FileOutputStream(FileDescriptor.err), true, UTF_8);
+    int status;
+    try {
+      status = run(Arguments.parse(List.of(words)), out, err) ? 0 : 1;
+    } catch (Exception e) {
+      err.println("Error: " + Shell.describe(e));
+      status = 2;
+    }
+    out.flush();
+    System.exit(status);
+  }
+
+  private static boolean run(Arguments arguments, PrintStream out, PrintStream err)
+      throws IOException {
+    if (arguments.help()) {
+      out.print(Arguments.USAGE);
+      return true;
+    }
+    List<Script> scripts = arguments.scripts();
+    if (scripts.isEmpty() && System.console() == null) {
+      scripts = List.of(Script.decode("standard input", System.in.readAllBytes()));
+    }
+    scripts.forEach(Script::statements);
+    try (SparkSession spark = start(arguments)) {
+      Shell shell = new Shell(spark, out, err);
+      if (!scripts.isEmpty()) {
+        return scripts.stream().allMatch(shell::run);
+      }
+      cancelOnInterrupt(spark);
+      err.println("Tables are in " + arguments.warehouse() + ". End statements with ; or quit.");
+      shell.prompt(new BufferedReader(new InputStreamReader(System.in, UTF_8)));
+      return true;
+    }
+  }
+
+  private static SparkSession start(Arguments arguments) {
+    SparkSession.Builder builder =
+        SparkSession.builder()
+            .appName("bucketwise")
+            .master("local[*]")
+            .config("spark.driver.host", "127.0.0.1")
+            .config("spark.driver.bindAddress", "127.0.0.1")
+            .config("spark.ui.enabled", "false")
+            .config("spark.sql.shuffle.partitions", 2L * Runtime.getRuntime().availableProcessors())
+            .config("spark.sql.extensions", "io.bucketwise.BucketwiseExtensions")
+            .config("spark.sql.warehouse.dir", arguments.warehouse() + "/.spark")
+            .config("spark.sql.catalog.lake", "io.bucketwise.BucketwiseCatalog")
+            .config("spark.sql.catalog.lake.warehouse", arguments.warehouse())
+            .config("spark.sql.defaultCatalog", "lake");
+    arguments.conf().forEach(builder::config);
+    SparkSession spark = builder.getOrCreate();
+    arguments.variables().forEach(spark.conf()::set);
+    return spark;
+  }
+
+  /** Ctrl-C stops the running statement, or else the shell. */
+  private static void cancelOnInterrupt(SparkSession spark) {
+    org.apache.spark.util.SignalUtils.register(
+        "INT",
+        () -> {
+          boolean busy = spark.sparkContext().statusTracker().getActiveJobIds().length > 0;
+          spark.sparkContext().cancelAllJobs();
+          return busy;
+        });
+  }
+}
