@@ -1,0 +1,243 @@
+package io.bucketwise.it;
+
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+import java.util.concurrent.atomic.AtomicLong;
+import org.junit.jupiter.params.provider.EnumSource;
+import java.io.IOException;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.apache.spark.sql.Row;
+import java.util.Set;
+import org.apache.spark.SparkContext;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.provider.ValueSource;
+import org.apache.spark.scheduler.SparkListener;
+import org.apache.spark.scheduler.SparkListenerTaskEnd;
+import org.apache.spark.sql.functions;
+import org.apache.spark.sql.types.DataTypes;
+import org.apache.spark.sql.api.java.UDF1;
+
+/** What statements read, shuffle, report and refuse. */
+class StatementTest {
+  private final Lake lake = new Lake();
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "UPDATE t SET customer = 'erin' WHERE id = 1",
+        "MERGE INTO t USING (SELECT 1 id) s ON t.id = s.id WHEN MATCHED THEN UPDATE SET customer = 'erin'"
+      })
+  void aRowFollowsItsKeyToAnotherBucket(String statement) {
+    lake.sql("CREATE TABLE t (id INT, customer STRING, amount INT) TBLPROPERTIES ('bucket' = '4', 'bucket-key' = 'customer')");
+    lake.sql("INSERT INTO t VALUES (1, 'alice', 10), (2, 'carol', 20)");
+    assertEquals(2, lake.number("SELECT __paimon_bucket FROM t WHERE id = 1"));
+    Row result = lake.sql(statement).get(0);
+    assertEquals(
+        "num_affected_rows num_updated_rows num_deleted_rows num_inserted_rows num_moved_rows"
+            + " num_skipped_rows num_files_read num_files_written num_files_spliced bytes_read bytes_written",
+        String.join(" ", result.schema().fieldNames()));
+    assertTrue(Lake.text(result).matches("1 1 0 0 1 0 1 1 0 [1-9]\\d+ [1-9]\\d+"), Lake.text(result));
+    assertEquals(
+        List.of("1 1"), lake.rows("SELECT id, __paimon_bucket FROM %s WHERE customer = 'erin'", lake.stock("t")));
+  }
+
+  @ParameterizedTest
+  @EnumSource(Kind.class)
+  void unchangedRowsAreNeverShuffled(Kind kind) throws Exception {
+    kind.create(lake, 4, 50_000);
+    assertEquals(0, shuffledBytes("UPDATE t SET id = id + 100000 WHERE id % 1000 = 0"));
+    String merge = "MERGE INTO t USING range(1, 50000, 1000) s ON t.id = s.id WHEN MATCHED THEN UPDATE SET v = v + 1";
+    assertEquals(0, shuffledBytes(merge));
+    lake.set("broadcastThreshold", 0);
+    lake.set("driverBufferSize", 0);
+    lake.spark.conf().set("spark.sql.autoBroadcastJoinThreshold", -1);
+    long toBuckets = shuffledBytes(merge);
+    assertTrue(toBuckets > 0 && toBuckets < 5000, "Only 50 rows may travel, not " + toBuckets + " bytes");
+    lake.set("bucketPruning", false);
+    assertTrue(shuffledBytes(merge) > 100_000, "A plain join shuffles positions, which the metric must show");
+    assertEquals(150, lake.number("SELECT sum(v) FROM " + lake.stock("t")));
+  }
+
+  private long shuffledBytes(String statement) throws Exception {
+    SparkContext context = lake.spark.sparkContext();
+    AtomicLong bytes = new AtomicLong();
+    SparkListener listener =
+        new SparkListener() {
+          @Override
+          public void onTaskEnd(SparkListenerTaskEnd task) {
+            bytes.addAndGet(task.taskMetrics().shuffleWriteMetrics().bytesWritten());
+          }
+        };
+    context.listenerBus().waitUntilEmpty();
+    context.addSparkListener(listener);
+    lake.sql(statement);
+    context.listenerBus().waitUntilEmpty();
+    context.removeSparkListener(listener);
+    return bytes.get();
+  }
+
+  private void createPartitioned() {
+    lake.sql("CREATE TABLE t (id INT, v INT, day INT) PARTITIONED BY (day) TBLPROPERTIES ('bucket' = '4', 'bucket-key' = 'id')");
+    lake.sql("INSERT INTO t SELECT id, id, id % 3 FROM range(300)");
+    lake.sql("INSERT INTO t SELECT id, id, id % 3 FROM range(300, 600)");
+  }
+
+  @Test
+  void onlyFilesThatCanMatchAreReadAndOnlyChangedOnesReplaced() {
+    createPartitioned();
+    Set<String> before = lake.files("t");
+    assertEquals(1, lake.figure("UPDATE t SET v = v WHERE id = 4 AND day + 1 = 2", "num_files_read"));
+    assertEquals(12, lake.figure("UPDATE t SET v = 0 WHERE v > 299 AND v % 1000 = 999", "num_files_read"));
+    String merge =
+        "MERGE INTO t USING (SELECT 4L id, 1 day) s ON t.id = s.id AND t.day = s.day WHEN MATCHED THEN UPDATE SET v = 9";
+    assertEquals(1, lake.figure(merge, "num_files_read"));
+    lake.set("runtimePruning", false);
+    assertEquals(24, lake.figure(merge, "num_files_read"));
+    before.removeAll(lake.files("t"));
+    assertEquals(1, before.size());
+  }
+
+  @Test
+  void deletingPartitionsReadsAndWritesNoData() {
+    createPartitioned();
+    assertEquals(List.of("400 0 400 0 0 0 0 0 0 0 0"), lake.rows("DELETE FROM t WHERE day % 2 = 0"));
+    assertEquals(List.of("1"), lake.rows("SELECT DISTINCT day FROM " + lake.stock("t")));
+  }
+
+  @Test
+  void arrivalsFormOneNewFileInEachBucketAfterItsOthers() {
+    createPartitioned();
+    lake.set("driverBufferSize", 0);
+    lake.sql("MERGE INTO t USING range(600, 900, 1, 5) s ON false WHEN NOT MATCHED THEN INSERT VALUES (s.id, 0, 1)");
+    assertEquals(28, lake.files("t").size());
+    assertEquals(
+        0,
+        lake.number(
+            "SELECT count(*) FROM `t$files` a JOIN `t$files` b USING (partition, bucket) WHERE"
+                + " a.file_path < b.file_path AND a.min_sequence_number <= b.max_sequence_number"
+                + " AND b.min_sequence_number <= a.max_sequence_number"));
+  }
+
+  @Test
+  void explainSaysWhoRunsAStatementAndChangesNothing() {
+    createPartitioned();
+    lake.sql("CREATE TABLE loose (id INT)");
+    Lake.assertContains(
+        explain("UPDATE t SET v = 1 WHERE id = 4"),
+        "Bucketwise UPDATE on " + lake.db + ".t: reads 3 partition(s), 3 bucket(s), ");
+    Lake.assertContains(explain("DELETE FROM t WHERE day = 1"), "drops 1 partition(s), 4 bucket(s), 8 file(s)");
+    Lake.assertContains(
+        explain("MERGE WITH SCHEMA EVOLUTION INTO t USING (SELECT 1 id, 2 extra) s ON t.id = s.id WHEN MATCHED THEN UPDATE SET *"),
+        "Bucketwise MERGE");
+    Lake.assertContains(explain("DELETE FROM loose WHERE id = 1"), "Paimon runs", "no fixed bucket");
+    lake.set("enabled", false);
+    Lake.assertContains(explain("DELETE FROM t WHERE id = 1"), "spark.bucketwise.enabled is false");
+    assertEquals(2, lake.snapshotId("t"));
+    assertEquals(0, lake.table("t").schema().id());
+    assertEquals(List.of(), lake.sql("DELETE FROM t WHERE id = 1"), "Paimon's command has no result");
+    assertEquals(599, lake.number("SELECT count(*) FROM t"));
+  }
+
+  private String explain(String statement) {
+    return lake.sql("EXPLAIN " + statement).get(0).getString(0);
+  }
+
+  @Test
+  void parametersFunctionsAndTheDataFrameApiWork() {
+    Kind.COPY_ON_WRITE.create(lake, 2, 3);
+    lake.spark.udf().register("twice", (UDF1<Integer, Integer>) n -> 2 * n, DataTypes.IntegerType);
+    lake.spark.sql("UPDATE t SET v = twice(:v) WHERE id = :id", Map.<String, Object>of("v", 4, "id", 1));
+    lake.spark.sql("DELETE FROM t WHERE id = ?", new Object[] {0});
+    lake.spark
+        .sql("SELECT * FROM VALUES (2, 5, 'a'), (3, 6, 'b') AS s(id, v, note)")
+        .mergeInto("t", functions.expr("t.id = s.id"))
+        .whenMatched()
+        .updateAll()
+        .whenNotMatched()
+        .insertAll()
+        .withSchemaEvolution()
+        .merge();
+    assertEquals(List.of("1 8 NULL", "2 5 a", "3 6 b"), lake.stockRows("t"));
+  }
+
+  @Test
+  void aMergeSeesOneTimeAndRunsClausesOnlyOnTheirOwnRows() {
+    lake.sql("CREATE TABLE t (id INT, raw STRING, at TIMESTAMP) TBLPROPERTIES ('bucket' = '1', 'bucket-key' = 'id')");
+    lake.sql("INSERT INTO t VALUES (1, '5', NULL), (2, 'no number', NULL)");
+    lake.sql(
+        "MERGE INTO t USING VALUES (1), (1), (3) AS s(id) ON t.id = s.id WHEN MATCHED AND int(raw) > 9"
+            + " THEN DELETE");
+    lake.sql(
+        "MERGE INTO t USING VALUES (1), (3) AS s(id) ON t.id = s.id WHEN MATCHED AND int(raw) > 0 THEN"
+            + " UPDATE SET at = now() WHEN NOT MATCHED THEN INSERT (id, at) VALUES (s.id, now())");
+    assertEquals(List.of("2 1"), lake.rows("SELECT count(at), count(DISTINCT at) FROM t"));
+    String repeated = "MERGE INTO t USING VALUES (1), (1) AS s(id) ON t.id = s.id WHEN MATCHED";
+    lake.failure("BUCKETWISE_MERGE_CARDINALITY", repeated + " AND s.id = 1 THEN DELETE");
+    assertEquals(1, lake.figure(repeated + " THEN DELETE", "num_deleted_rows"));
+  }
+
+  @Test
+  void structFieldsMatchByNameUnderAnAliasToo() {
+    lake.sql("CREATE TABLE t (id INT, s STRUCT<a: INT, b: INT>) TBLPROPERTIES ('bucket' = '1', 'bucket-key' = 'id')");
+    lake.sql("INSERT INTO t VALUES (1, named_struct('a', 1, 'b', 2))");
+    lake.sql("CREATE TEMPORARY VIEW flipped AS SELECT 1 id, named_struct('b', 20, 'a', 10) s");
+    lake.sql("UPDATE t x SET s = (SELECT first(s) FROM flipped)");
+    assertEquals(List.of("10 20"), lake.rows("SELECT s.* FROM t"));
+  }
+
+  @Test
+  void mistakesGetAnErrorClassEvenOnAnEmptyTable() {
+    Kind.COPY_ON_WRITE.create(lake, 2, 0);
+    lake.failure("UNRESOLVED_COLUMN.WITH_SUGGESTION", "UPDATE t SET w = 1");
+    lake.failure("UNRESOLVED_COLUMN.WITH_SUGGESTION", "DELETE FROM t WHERE w = 1");
+    lake.failure("UNRESOLVED_COLUMN.WITH_SUGGESTION", "MERGE INTO t USING range(1) s ON t.w = s.id WHEN MATCHED THEN DELETE");
+    lake.failure("DATATYPE_MISMATCH.CAST_WITHOUT_SUGGESTION", "UPDATE t SET v = array(1)");
+    lake.failure("BUCKETWISE_INVALID_ASSIGNMENT", "UPDATE t SET v = max(v)");
+    lake.failure("BUCKETWISE_INVALID_ASSIGNMENT", "UPDATE t SET v = 1, v = 2");
+    lake.failure("BUCKETWISE_INVALID_ASSIGNMENT", "UPDATE t SET __paimon_bucket = 1");
+    lake.failure("BUCKETWISE_INVALID_CONDITION", "DELETE FROM t WHERE id + 1");
+    lake.set("maxRetries", "many");
+    Lake.assertContains(lake.failure("BUCKETWISE_INVALID_OPTION", "DELETE FROM t"), "maxRetries", "'many'");
+    assertEquals(0, lake.snapshotId("t"));
+  }
+
+  @Test
+  void changesThatWouldMisplaceRowsAreRefused() {
+    Kind.COPY_ON_WRITE.create(lake, 2, 3);
+    lake.spark.conf().set("spark.paimon.write.merge-schema.type-widening", true);
+    lake.failure(
+        "BUCKETWISE_UNSUPPORTED_CHANGE",
+        "MERGE WITH SCHEMA EVOLUTION INTO t USING range(1) s ON t.id = s.id WHEN MATCHED THEN UPDATE SET *");
+    lake.sql("ALTER TABLE t SET TBLPROPERTIES ('query-auth.enabled' = 'true')");
+    Lake.assertContains(lake.failure("BUCKETWISE_UNSUPPORTED_CHANGE", "UPDATE t SET id = 7"), "`id`", "query-auth");
+    lake.sql("ALTER TABLE t UNSET TBLPROPERTIES ('query-auth.enabled')");
+    lake.spark.conf().set("spark.paimon.scan.snapshot-id", 1);
+    lake.failure("BUCKETWISE_UNSUPPORTED_CHANGE", "DELETE FROM t");
+    assertEquals(1, lake.snapshotId("t"));
+  }
+
+  @ParameterizedTest
+  @EnumSource(Kind.class)
+  void externalPathsAreHonoured(Kind kind) throws IOException {
+    java.nio.file.Path elsewhere = Lake.temporaryDirectory();
+    kind.create(
+        lake, 2, 10, "'data-file.external-paths' = 'file:" + elsewhere + "'", "'data-file.external-paths.strategy' = 'round-robin'");
+    lake.sql("UPDATE t SET id = id + 100, v = 1 WHERE id < 5");
+    assertEquals(List.of("10 545 5"), lake.rows("SELECT count(*), sum(id), sum(v) FROM " + lake.stock("t")));
+    assertEquals(0, lake.number("SELECT count(*) FROM `t$files` WHERE NOT contains(file_path, '%s')", elsewhere));
+  }
+
+  @Test
+  void deletionVectorsFromSeveralTasksBecomeOneIndexFile() {
+    Kind.DELETION_VECTORS.create(lake, 1, 10, "'write-only' = 'true'");
+    lake.sql("INSERT INTO t SELECT id, 0 FROM range(10, 20)");
+    lake.sql("INSERT INTO t SELECT id, 0 FROM range(20, 30)");
+    lake.sql("DELETE FROM t WHERE id IN (1, 11)");
+    lake.sql("DELETE FROM t WHERE id % 100 < 10 OR id IN (12, 22)");
+    assertEquals(17, lake.stockRows("t").size());
+    assertEquals(2, lake.files("t").size(), "An emptied file is dropped");
+    assertEquals(List.of("2"), lake.rows("SELECT row_count FROM `t$table_indexes`"));
+  }
+}
