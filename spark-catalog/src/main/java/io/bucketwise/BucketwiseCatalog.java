@@ -3,15 +3,19 @@ package io.bucketwise;
 import io.bucketwise.catalog.CompactionGuard;
 import io.bucketwise.catalog.InsertGuard;
 import io.bucketwise.catalyst.CheckedProcedure;
+import io.bucketwise.engine.LookupPurge;
 import io.bucketwise.procedures.Procedures;
 import io.bucketwise.table.Eligibility;
+import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.UnaryOperator;
+import javax.annotation.Nullable;
 import org.apache.paimon.spark.SparkCatalog;
 import org.apache.paimon.spark.SparkTable;
 import org.apache.paimon.spark.procedure.Procedure;
 import org.apache.paimon.table.FileStoreTable;
+import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.analysis.NoSuchTableException;
 import org.apache.spark.sql.connector.catalog.Identifier;
 import org.apache.spark.sql.connector.catalog.Table;
@@ -43,6 +47,30 @@ public class BucketwiseCatalog extends SparkCatalog implements CheckedProcedure.
     return privileges.equals(Set.of(TableWritePrivilege.INSERT))
         ? adjusted(table, InsertGuard::guard)
         : table;
+  }
+
+  /** Lookup files hold the table's rows, so they go with it. */
+  @Override
+  public boolean dropTable(Identifier name) {
+    FileStoreTable cached = withLookupFiles(name);
+    boolean dropped = super.dropTable(name);
+    if (dropped && cached != null) {
+      LookupPurge.run(SparkSession.active().sparkContext(), cached, List.of(), true);
+    }
+    return dropped;
+  }
+
+  private @Nullable FileStoreTable withLookupFiles(Identifier name) {
+    try {
+      return super.loadTable(name) instanceof SparkTable paimon
+              && paimon.getTable() instanceof FileStoreTable table
+              && table.coreOptions().needLookup()
+          ? table
+          : null;
+    } catch (NoSuchTableException | RuntimeException e) {
+      // A table that cannot be loaded can still be dropped.
+      return null;
+    }
   }
 
   private static Table adjusted(Table table, UnaryOperator<FileStoreTable> adjust) {

@@ -60,6 +60,9 @@ enum Contender {
           .config("spark.sql.catalog.lake", catalog)
           .config("spark.sql.catalog.lake.warehouse", "file:" + warehouse(work));
     }
+    if (this == BUCKETWISE) {
+      builder.config("spark.sql.catalog.lake.local-cache.dir", work.resolve("cache").toString());
+    }
     return (this == ICEBERG ? builder.config("spark.sql.catalog.lake.type", "hadoop") : builder)
         .getOrCreate();
   }

@@ -40,6 +40,8 @@ public final class EngineRun {
         Optional<Workload> workload = options.workload(suite);
         if (workload.isPresent()) {
           results.addAll(run.measure(workload.get()));
+        } else if (engine.isPaimon() && suite.equals("lookup")) {
+          results.addAll(new LookupRun(spark, engine, options, run.tables, run.timer).measure());
         } else if (engine.isPaimon()) {
           results.add(new RepairRun(spark, engine, options, run.tables, run.timer).measure());
         }

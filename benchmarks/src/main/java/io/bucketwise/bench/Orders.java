@@ -106,24 +106,25 @@ final class Orders {
         .selectExpr("*", "IF(id % 3 = 0, concat(customer, 'm'), customer) AS next_customer");
   }
 
-  static Dataset<Row> rows(SparkSession spark, long size, long ids) {
-    return spark
-        .range(ids)
-        .selectExpr(
-            "id",
-            "concat('c', " + hash(1, Math.max(1, size / 40)) + ") AS customer",
-            "array('new', 'paid', 'shipped', 'returned')[CAST("
-                + hash(2, 4)
-                + " AS INT)] AS status",
-            "CAST(" + hash(3, 1_000_000) + " / 100 AS DECIMAL(12, 2)) AS amount",
-            "CAST(" + hash(4, 20) + " AS INT) AS quantity",
-            hash(5, 50_000) + " AS product",
-            "timestamp_seconds(1700000000 + id) AS created",
-            "date_add(DATE '2024-01-01', CAST(" + hash(6, 700) + " AS INT)) AS due",
-            "concat('city', " + hash(7, 3000) + ") AS city",
-            hash(8, 100_000) + " / 7 AS weight",
-            "md5(CAST(id AS STRING)) AS token",
-            "concat('note ', " + hash(9, 99_991) + ", ' for order ', id) AS note");
+  private static Dataset<Row> rows(SparkSession spark, long size, long ids) {
+    return rows(size, spark.range(ids));
+  }
+
+  /** The orders with these ids, in a table of {@code size} rows. */
+  static Dataset<Row> rows(long size, Dataset<Long> ids) {
+    return ids.selectExpr(
+        "id",
+        "concat('c', " + hash(1, Math.max(1, size / 40)) + ") AS customer",
+        "array('new', 'paid', 'shipped', 'returned')[CAST(" + hash(2, 4) + " AS INT)] AS status",
+        "CAST(" + hash(3, 1_000_000) + " / 100 AS DECIMAL(12, 2)) AS amount",
+        "CAST(" + hash(4, 20) + " AS INT) AS quantity",
+        hash(5, 50_000) + " AS product",
+        "timestamp_seconds(1700000000 + id) AS created",
+        "date_add(DATE '2024-01-01', CAST(" + hash(6, 700) + " AS INT)) AS due",
+        "concat('city', " + hash(7, 3000) + ") AS city",
+        hash(8, 100_000) + " / 7 AS weight",
+        "md5(CAST(id AS STRING)) AS token",
+        "concat('note ', " + hash(9, 99_991) + ", ' for order ', id) AS note");
   }
 
   static String hash(int seed, long range) {

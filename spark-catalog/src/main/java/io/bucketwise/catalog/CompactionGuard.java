@@ -1,10 +1,10 @@
 package io.bucketwise.catalog;
 
 import io.bucketwise.commit.CommitError;
+import io.bucketwise.commit.CompactionConflicts;
 import io.bucketwise.commit.Conflict;
 import io.bucketwise.commit.GatedEnvironment;
 import io.bucketwise.commit.OtherCommit;
-import io.bucketwise.engine.Compactor;
 import io.bucketwise.scan.SnapshotFiles;
 import java.util.List;
 import java.util.Locale;
@@ -52,7 +52,7 @@ public final class CompactionGuard implements GatedEnvironment.Gate {
       List<OtherCommit> others = OtherCommit.between(table, loaded.snapshot(), next.id() - 1);
       if (!others.isEmpty()) {
         Snapshot previous = others.get(others.size() - 1).snapshot();
-        Compactor.rewritesOf(OtherCommit.of(table, previous, next).buckets())
+        CompactionConflicts.anyRewriteOf(OtherCommit.of(table, previous, next).buckets())
             .check(
                 others.stream()
                     .filter(other -> !other.snapshot().commitUser().equals(next.commitUser()))

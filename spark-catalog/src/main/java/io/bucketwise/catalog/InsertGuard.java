@@ -38,23 +38,28 @@ public final class InsertGuard implements InsertGate {
   /** Only the driver commits. */
   private final transient FileStoreTable table;
 
-  private final boolean wasWriteOnly;
   private long seenSnapshot;
 
   private InsertGuard(FileStoreTable table) {
     this.table = table;
-    this.wasWriteOnly = table.coreOptions().writeOnly();
+
     this.seenSnapshot = SnapshotFiles.latest(table).snapshotId();
   }
 
   public static FileStoreTable guard(FileStoreTable table) {
     return GatedEnvironment.gated(
-        table, Map.of(CoreOptions.WRITE_ONLY.key(), "true"), new InsertGuard(table));
+        table,
+        Map.of(
+            CoreOptions.WRITE_ONLY.key(),
+            "true",
+            CoreOptions.FULL_COMPACTION_DELTA_COMMITS.key(),
+            "0"),
+        new InsertGuard(table));
   }
 
   @Override
-  public boolean wasWriteOnly() {
-    return wasWriteOnly;
+  public FileStoreTable original() {
+    return table;
   }
 
   @Override
@@ -67,7 +72,7 @@ public final class InsertGuard implements InsertGate {
       return false;
     }
     seenSnapshot = next.id();
-    if (!wasWriteOnly) {
+    if (!table.coreOptions().writeOnly()) {
       maintain(next, added);
     }
     return true;

@@ -55,7 +55,7 @@ public final class Main {
     }
   }
 
-  private static SparkSession start(Arguments arguments) {
+  static SparkSession start(Arguments arguments) {
     SparkSession.Builder builder =
         SparkSession.builder()
             .appName("bucketwise")

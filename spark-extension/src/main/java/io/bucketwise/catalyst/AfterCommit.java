@@ -38,6 +38,18 @@ public final class AfterCommit {
     }
   }
 
+  /** A compaction can show rows that were hidden at level 0. */
+  public static void compacted(
+      SparkSession session, FileStoreTable table, List<CommitMessageImpl> messages) {
+    try {
+      if (!messages.isEmpty()) {
+        recache(session, table);
+      }
+    } catch (Exception e) {
+      LOG.warn("Could not refresh what Spark has cached of {}.", table.name(), e);
+    }
+  }
+
   /** Spark's public lookup is by plan, which misses a table that is cached under other options. */
   private static void recache(SparkSession session, FileStoreTable table)
       throws ReflectiveOperationException {

@@ -54,10 +54,6 @@ public final class GatedEnvironment extends CatalogEnvironment {
     return rebuilt(table, options, new GatedEnvironment(originalOf(table), gate));
   }
 
-  public static FileStoreTable ungated(FileStoreTable table, Map<String, String> options) {
-    return rebuilt(table, options, originalOf(table));
-  }
-
   public static @Nullable Gate gateOf(FileStoreTable table) {
     return table.catalogEnvironment() instanceof GatedEnvironment gated ? gated.gate : null;
   }

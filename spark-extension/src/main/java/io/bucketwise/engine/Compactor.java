@@ -1,42 +1,24 @@
 package io.bucketwise.engine;
 
-import io.bucketwise.commit.Committer;
-import io.bucketwise.commit.Conflict;
-import io.bucketwise.commit.ConflictCheck;
 import io.bucketwise.commit.Messages;
-import io.bucketwise.commit.OtherCommit;
-import io.bucketwise.jobs.Jobs;
-import io.bucketwise.jobs.Shared;
+import io.bucketwise.lookup.LookupSettings;
 import io.bucketwise.scan.BucketFiles;
 import io.bucketwise.scan.SnapshotFiles;
 import io.bucketwise.scan.StoredFile;
-import io.bucketwise.table.BucketId;
 import io.bucketwise.table.Settings;
-import io.bucketwise.table.TableOptions;
 import io.bucketwise.write.FileTag;
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.HashSet;
-import java.util.Iterator;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
 import java.util.function.Function;
 import java.util.stream.Collectors;
 import org.apache.paimon.CoreOptions;
-import org.apache.paimon.Snapshot;
 import org.apache.paimon.data.BinaryRow;
-import org.apache.paimon.disk.IOManager;
 import org.apache.paimon.io.DataFileMeta;
-import org.apache.paimon.operation.FileSystemWriteRestore;
-import org.apache.paimon.schema.TableSchema;
-import org.apache.paimon.spark.SparkUtils;
 import org.apache.paimon.table.FileStoreTable;
-import org.apache.paimon.table.sink.CommitMessage;
 import org.apache.paimon.table.sink.CommitMessageImpl;
-import org.apache.paimon.table.sink.TableWriteImpl;
 import org.apache.paimon.utils.Filter;
-import org.apache.paimon.utils.Pair;
 import org.apache.spark.SparkContext;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -128,91 +110,15 @@ public final class Compactor {
       return;
     }
     try {
-      Retries.run(
-          table,
-          settings,
-          () -> {
-            SnapshotFiles pinned = SnapshotFiles.latest(currentTable());
-            List<BucketId> buckets =
-                candidates.apply(pinned).stream()
-                    .filter(wanted::test)
-                    .map(BucketFiles::id)
-                    .toList();
-            return buckets.isEmpty() ? List.of() : compactOnce(pinned, buckets);
-          });
+      List<BucketCompaction> results =
+          new CompactionJob(spark, table, settings).run(candidates, wanted, isFull());
+      Set<BinaryRow> partitions = new HashSet<>();
+      CompactionJob.changesOf(results).forEach(change -> partitions.add(change.partition()));
+      if (!partitions.isEmpty() && LookupSettings.obstacle(table).isEmpty()) {
+        LookupPurge.run(spark, table, SnapshotFiles.latest(table).inPartitions(partitions), false);
+      }
     } catch (Exception e) {
       LOG.warn("Could not compact {}. Its next statement or sys.compact will.", table.name(), e);
     }
-  }
-
-  private FileStoreTable currentTable() {
-    TableSchema latest = table.schemaManager().latest().orElseThrow();
-    return latest.id() == table.schema().id() ? table : table.copyWithLatestSchema();
-  }
-
-  private List<CommitMessageImpl> compactOnce(SnapshotFiles pinned, List<BucketId> buckets)
-      throws Exception {
-    List<CommitMessageImpl> messages = new ArrayList<>();
-    Committer committer = null;
-    try (Jobs jobs = new Jobs(spark)) {
-      Shared<FileStoreTable> shared = jobs.share(pinned.table());
-      long snapshotId = pinned.snapshotId();
-      boolean full = isFull();
-      jobs.map(buckets, 16, some -> compactAll(shared.get(), snapshotId, some, full))
-          .forEach(report -> messages.addAll(report.messages));
-      if (!messages.isEmpty()) {
-        Set<Pair<BinaryRow, Integer>> rewritten = new HashSet<>();
-        messages.forEach(message -> rewritten.add(Pair.of(message.partition(), message.bucket())));
-        committer = new Committer(pinned, Committer.newUser(), rewritesOf(rewritten));
-        committer.commit(messages, null, Map.of());
-      }
-      return messages;
-    } catch (Exception e) {
-      if (committer == null || committer.committedNothing()) {
-        Messages.discard(table, messages);
-      }
-      throw Retries.explain(e, pinned);
-    }
-  }
-
-  /** Paimon doesn't notice when another commit replaces a bucket's deletion vectors. */
-  public static ConflictCheck rewritesOf(Set<Pair<BinaryRow, Integer>> buckets) {
-    return commits -> {
-      for (OtherCommit other : commits) {
-        if (other.kind() != Snapshot.CommitKind.APPEND
-            && !Collections.disjoint(other.buckets(), buckets)) {
-          throw Conflict.with(other.snapshot(), "rewrote a bucket that was being compacted");
-        }
-      }
-    };
-  }
-
-  private static TaskReport compactAll(
-      FileStoreTable table, long snapshotId, Iterator<BucketId> buckets, boolean full)
-      throws Exception {
-    TaskReport report = new TaskReport();
-    IOManager scratch = Jobs.closeWithTask(SparkUtils.createIOManager());
-    while (buckets.hasNext()) {
-      BucketId bucket = buckets.next();
-      FileStoreTable sized =
-          TableOptions.with(
-              table, Map.of(CoreOptions.BUCKET.key(), Integer.toString(bucket.totalBuckets())));
-      try (TableWriteImpl<?> write = sized.newWrite(Committer.newUser()).withIOManager(scratch)) {
-        write.withWriteRestore(
-            new FileSystemWriteRestore(
-                sized.coreOptions(),
-                sized.snapshotManager(),
-                sized.store().newScan(),
-                sized.store().newIndexFileHandler(),
-                snapshotId));
-        write.compact(bucket.partition(), bucket.bucket(), full);
-        for (CommitMessage message : write.prepareCommit()) {
-          if (!((CommitMessageImpl) message).isEmpty()) {
-            report.messages.add((CommitMessageImpl) message);
-          }
-        }
-      }
-    }
-    return report;
   }
 }

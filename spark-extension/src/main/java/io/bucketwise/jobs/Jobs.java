@@ -10,15 +10,23 @@ import java.util.List;
 import java.util.UUID;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
+import java.util.function.Function;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.apache.paimon.utils.IOUtils;
 import org.apache.spark.SparkContext;
+import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.api.java.JavaSparkContext;
 import org.apache.spark.scheduler.TaskSchedulerImpl;
+import org.apache.spark.storage.BlockManagerId;
+import org.apache.spark.storage.StorageStatus;
 import org.apache.spark.util.LongAccumulator;
 import org.apache.spark.util.TaskCompletionListener;
+import scala.Tuple2;
+import scala.collection.immutable.Seq;
 import scala.jdk.javaapi.CollectionConverters;
 import scala.reflect.ClassTag;
 import scala.runtime.AbstractFunction2;
@@ -85,24 +93,58 @@ public final class Jobs implements AutoCloseable {
   }
 
   /** Runs the work on each item, spread over the cores. The results come in no given order. */
-  @SuppressWarnings("unchecked")
   public <T extends Serializable, R extends Serializable> List<R> map(
       List<T> items, int maxPerTask, Task<T, R> work) {
-    int taskCount =
-        Math.min(items.size(), Math.max(parallelism(), (items.size() - 1) / maxPerTask + 1));
-    List<List<byte[]>> tasks = new ArrayList<>();
-    for (int task = 0; task < taskCount; task++) {
-      ArrayList<T> some = new ArrayList<>();
-      for (int i = task; i < items.size(); i += taskCount) {
-        some.add(items.get(i));
-      }
-      tasks.add(List.of(Serialized.bytes(some)));
+    return map(items, maxPerTask, item -> "", work);
+  }
+
+  /** The same, on the executor that each item prefers. An empty location prefers none. */
+  @SuppressWarnings("unchecked")
+  public <T extends Serializable, R extends Serializable> List<R> map(
+      List<T> items, int maxPerTask, Function<T, String> location, Task<T, R> work) {
+    if (items.isEmpty()) {
+      return List.of();
     }
-    return items.isEmpty()
+    int perTask = Math.min(maxPerTask, (items.size() - 1) / parallelism() + 1);
+    List<Tuple2<byte[], Seq<String>>> tasks = new ArrayList<>();
+    items.stream()
+        .collect(Collectors.groupingBy(location))
+        .forEach(
+            (place, some) -> {
+              List<String> preferred =
+                  place.isEmpty() || context.isLocal() ? List.of() : List.of(place);
+              for (int from = 0; from < some.size(); from += perTask) {
+                List<T> part =
+                    new ArrayList<>(some.subList(from, Math.min(some.size(), from + perTask)));
+                tasks.add(
+                    new Tuple2<>(
+                        Serialized.bytes(part), CollectionConverters.asScala(preferred).toSeq()));
+              }
+            });
+    ClassTag<byte[]> bytes = ClassTag.apply(byte[].class);
+    return run(
+        context.sc().makeRDD(CollectionConverters.asScala(tasks).toSeq(), bytes).toJavaRDD(),
+        input -> work.run(((List<T>) Serialized.value(input.next(), List.class)).iterator()));
+  }
+
+  /** The location of each executor that is not the driver. */
+  public List<String> executors() {
+    return context.isLocal()
         ? List.of()
-        : run(
-            distribute(tasks),
-            input -> work.run(((List<T>) Serialized.value(input.next(), List.class)).iterator()));
+        : Stream.of(context.env().blockManager().master().getStorageStatus())
+            .map(StorageStatus::blockManagerId)
+            .filter(id -> !id.isDriver())
+            .map(Jobs::locationOf)
+            .toList();
+  }
+
+  /** The location of the current task's executor. */
+  public static String here() {
+    return locationOf(SparkEnv.get().blockManager().blockManagerId());
+  }
+
+  private static String locationOf(BlockManagerId executor) {
+    return "executor_" + executor.host() + "_" + executor.executorId();
   }
 
   /** The results by partition. */

@@ -37,23 +37,7 @@ public final class KeyedFileWriter implements AutoCloseable {
       FileStoreTable table, BucketId bucket, long firstSequenceNumber, NewFiles newFiles) {
     TableSchema schema = table.schema();
     CoreOptions options = table.coreOptions();
-    this.factory =
-        KeyValueFileWriterFactory.builder(
-                table.fileIO(),
-                schema.id(),
-                new RowType(
-                    false,
-                    PrimaryKeyTableUtils.PrimaryKeyFieldsExtractor.EXTRACTOR.keyFields(schema)),
-                table.rowType(),
-                FileFormat.fileFormat(options),
-                format ->
-                    format.equals(options.fileFormatString())
-                        ? table.store().pathFactory()
-                        : TableOptions.with(table, Map.of(CoreOptions.FILE_FORMAT.key(), format))
-                            .store()
-                            .pathFactory(),
-                options.targetFileSize(true))
-            .build(bucket.partition(), bucket.bucket(), options);
+    this.factory = factory(table, bucket);
     this.data = factory.createRollingMergeTreeFileWriter(0, FileSource.APPEND);
     this.changelog =
         options.changelogProducer() == CoreOptions.ChangelogProducer.INPUT
@@ -62,6 +46,30 @@ public final class KeyedFileWriter implements AutoCloseable {
     this.newFiles = newFiles;
     this.key = ProjectedRow.from(schema.projection(schema.trimmedPrimaryKeys()));
     this.sequenceNumber = firstSequenceNumber;
+  }
+
+  public static RowType keyType(FileStoreTable table) {
+    return new RowType(
+        false, PrimaryKeyTableUtils.PrimaryKeyFieldsExtractor.EXTRACTOR.keyFields(table.schema()));
+  }
+
+  /** The factory that Paimon's own writer has for the bucket, with its formats for each level. */
+  public static KeyValueFileWriterFactory factory(FileStoreTable table, BucketId bucket) {
+    CoreOptions options = table.coreOptions();
+    return KeyValueFileWriterFactory.builder(
+            table.fileIO(),
+            table.schema().id(),
+            keyType(table),
+            table.rowType(),
+            FileFormat.fileFormat(options),
+            format ->
+                format.equals(options.fileFormatString())
+                    ? table.store().pathFactory()
+                    : TableOptions.with(table, Map.of(CoreOptions.FILE_FORMAT.key(), format))
+                        .store()
+                        .pathFactory(),
+            options.targetFileSize(true))
+        .build(bucket.partition(), bucket.bucket(), options);
   }
 
   public void write(RowKind kind, InternalRow row) throws IOException {

@@ -1,21 +1,23 @@
 package io.bucketwise.it;
 
 import static org.junit.jupiter.api.Assertions.assertEquals;
+
 import java.util.ArrayList;
-import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.concurrent.atomic.AtomicInteger;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
-import org.junit.jupiter.params.provider.EnumSource;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
-import java.util.stream.IntStream;
-import java.util.List;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.ObjIntConsumer;
-import org.junit.jupiter.params.ParameterizedTest;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
-import java.util.concurrent.TimeUnit;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.ValueSource;
+
 /** Real threads and processes on one table, with the default options. */
 class ConcurrencyTest {
   private final Lake lake = new Lake();
@@ -25,7 +27,10 @@ class ConcurrencyTest {
     try {
       CompletableFuture.allOf(
               IntStream.range(0, writers)
-                  .mapToObj(i -> CompletableFuture.runAsync(() -> work.accept(lake.beside("lake"), i), threads))
+                  .mapToObj(
+                      i ->
+                          CompletableFuture.runAsync(
+                              () -> work.accept(lake.beside("lake"), i), threads))
                   .toArray(CompletableFuture[]::new))
           .join();
     } finally {
@@ -37,7 +42,10 @@ class ConcurrencyTest {
   @EnumSource(Kind.class)
   void noIncrementIsLost(Kind kind) {
     kind.create(lake, 2, 100);
-    inParallel(4, (writer, n) -> IntStream.range(0, 10).forEach(i -> writer.sql("UPDATE t SET v = v + 1 WHERE id = 7")));
+    inParallel(
+        4,
+        (writer, n) ->
+            IntStream.range(0, 10).forEach(i -> writer.sql("UPDATE t SET v = v + 1 WHERE id = 7")));
     assertEquals(List.of("100 40"), lake.rows("SELECT count(*), sum(v) FROM " + lake.stock("t")));
   }
 
@@ -51,7 +59,8 @@ class ConcurrencyTest {
       lakes.add(one);
       tables.add("lake." + one.db + ".t");
     }
-    List<Process> writers = List.of(OtherProcess.start("increment", tables), OtherProcess.start("increment", tables));
+    List<Process> writers =
+        List.of(OtherProcess.start("increment", tables), OtherProcess.start("increment", tables));
     for (Process writer : writers) {
       assertEquals("ready", writer.inputReader().readLine());
     }
@@ -73,10 +82,11 @@ class ConcurrencyTest {
     inParallel(
         3,
         (writer, n) -> {
-          writer.sql("MERGE INTO t USING range(4) s ON t.id = s.id WHEN NOT MATCHED THEN INSERT VALUES (s.id, 0)");
           writer.sql(
-              "MERGE INTO t USING range(2, 6) s ON t.id = s.id WHEN MATCHED THEN UPDATE SET v = v + 1"
-                  + " WHEN NOT MATCHED THEN INSERT VALUES (s.id, 1)");
+              "MERGE INTO t USING (SELECT * FROM range(4)) s ON t.id = s.id WHEN NOT MATCHED THEN INSERT (id, v) VALUES (s.id, 0)");
+          writer.sql(
+              "MERGE INTO t USING (SELECT * FROM range(2, 6)) s ON t.id = s.id WHEN MATCHED THEN UPDATE SET v = v + 1"
+                  + " WHEN NOT MATCHED THEN INSERT (id, v) VALUES (s.id, 1)");
         });
     assertEquals(List.of("0 0", "1 0", "2 3", "3 3", "4 3", "5 3"), lake.stockRows("t"));
   }
@@ -85,7 +95,9 @@ class ConcurrencyTest {
   @EnumSource(Kind.class)
   void writersThatReadTheMaximumGetDistinctValues(Kind kind) {
     kind.create(lake, 8, 4);
-    inParallel(4, (writer, n) -> writer.sql("UPDATE t SET v = (SELECT max(v) + 1 FROM t) WHERE id = " + n));
+    inParallel(
+        4,
+        (writer, n) -> writer.sql("UPDATE t SET v = (SELECT max(v) + 1 FROM t) WHERE id = " + n));
     assertEquals(List.of("1", "2", "3", "4"), lake.rows("SELECT v FROM " + lake.stock("t")));
   }
 
@@ -98,14 +110,20 @@ class ConcurrencyTest {
         (writer, n) -> {
           for (int round = 0; round < 4; round++) {
             switch (n) {
-              case 0, 1 -> writer.sql("UPDATE t SET id = id + 1000, v = v + 1 WHERE id >= 0 AND id % 4 = " + n);
-              case 2 -> writer.sql("INSERT INTO t SELECT -id, 0 FROM range(%d, %d)", 1 + 5 * round, 6 + 5 * round);
+              case 0, 1 ->
+                  writer.sql(
+                      "UPDATE t SET id = id + 1000, v = v + 1 WHERE id >= 0 AND id % 4 = " + n);
+              case 2 ->
+                  writer.sql(
+                      "INSERT INTO t SELECT -id, 0 FROM range(%d, %d)",
+                      1 + 5 * round, 6 + 5 * round);
               default -> compactUnlessInConflict(writer);
             }
           }
         });
     assertEquals(
-        List.of("80 120 " + (1770 + 120_000 - 210)), lake.rows("SELECT count(*), sum(v), sum(id) FROM " + lake.stock("t")));
+        List.of("80 120 " + (1770 + 120_000 - 210)),
+        lake.rows("SELECT count(*), sum(v), sum(id) FROM " + lake.stock("t")));
     Placements.assertAsInserted(lake, "t");
   }
 
@@ -121,7 +139,7 @@ class ConcurrencyTest {
   @ValueSource(
       strings = {
         "INSERT INTO t SELECT id, 1 FROM range(100, 140)",
-        "MERGE INTO t USING range(100, 140) s ON t.id = s.id WHEN MATCHED THEN UPDATE SET v = v + 1"
+        "MERGE INTO t USING (SELECT * FROM range(100, 140)) s ON t.id = s.id WHEN MATCHED THEN UPDATE SET v = v + 1"
       })
   void aSteadyWriterCannotStarveAnErasure(String steadyWrite) throws Exception {
     Kind.PRIMARY_KEY.create(lake, 4, 200);

@@ -3,19 +3,21 @@ package io.bucketwise.it;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertNotEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
-import java.util.Arrays;
-import java.util.concurrent.atomic.AtomicBoolean;
+
 import java.io.Closeable;
-import java.util.stream.Collectors;
-import org.junit.jupiter.params.provider.EnumSource;
 import java.io.IOException;
+import java.util.Arrays;
 import java.util.List;
-import java.util.regex.MatchResult;
-import org.junit.jupiter.params.ParameterizedTest;
-import java.util.regex.Pattern;
 import java.util.Set;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.regex.MatchResult;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
+
 /** Each kind of conflict, with the other commit landing just before ours. */
 class ConflictTest {
   private final Lake lake = new Lake("hooked");
@@ -74,7 +76,10 @@ class ConflictTest {
     lake.set("maxRetries", 0);
     assertEquals(
         "",
-        race("UPDATE t SET v = 1 WHERE id = 1", "UPDATE t SET v = 2 WHERE id = 2", "INSERT INTO t VALUES (5, 5)"));
+        race(
+            "UPDATE t SET v = 1 WHERE id = 1",
+            "UPDATE t SET v = 2 WHERE id = 2",
+            "INSERT INTO t VALUES (5, 5)"));
     assertEquals(List.of("0 0", "1 1", "2 2", "3 0", "5 5"), lake.stockRows("t"));
   }
 
@@ -82,7 +87,8 @@ class ConflictTest {
   @EnumSource(Kind.class)
   void anInsertIntoABucketThatWasEmptyIsSeenOnTheRetry(Kind kind) throws IOException {
     create(kind, 4, 1);
-    String merge = "MERGE INTO t USING VALUES (3, %d) AS s(id, v) ON t.id = s.id WHEN NOT MATCHED THEN INSERT *";
+    String merge =
+        "MERGE INTO t USING (SELECT * FROM VALUES (3, %d) AS r(id, v)) s ON t.id = s.id WHEN NOT MATCHED THEN INSERT *";
     assertEquals("", race(merge.formatted(1), merge.formatted(2)));
     assertEquals(List.of("0 0", "3 2"), lake.stockRows("t"));
   }
@@ -102,7 +108,9 @@ class ConflictTest {
     lake.set("maxRetries", 0);
     assertEquals(
         "",
-        race("DELETE FROM t WHERE id % 4 = 1", "UPDATE t SET v = 2 WHERE id = 2", "CALL sys.compact(table => '$db.t')"));
+        race(
+            "DELETE FROM t WHERE id % 4 = 1",
+            "UPDATE t SET v = 2 WHERE id = 2", "CALL sys.compact(table => '$db.t')"));
     assertEquals(List.of("0 0", "2 2", "3 0"), lake.stockRows("t"));
   }
 
@@ -110,7 +118,9 @@ class ConflictTest {
   void aKeyThatIsTakenMeanwhileCollides() throws IOException {
     create(Kind.PRIMARY_KEY, 2, 2);
     Lake.assertContains(
-        race("UPDATE t SET id = 7 WHERE id = 0", "INSERT INTO t VALUES (7, 7)"), "BUCKETWISE_DUPLICATE_KEY", "id=7");
+        race("UPDATE t SET id = 7 WHERE id = 0", "INSERT INTO t VALUES (7, 7)"),
+        "BUCKETWISE_DUPLICATE_KEY",
+        "id=7");
     assertEquals(List.of("0 0", "1 0", "7 7"), lake.stockRows("t"));
   }
 
@@ -132,7 +142,8 @@ class ConflictTest {
   @Test
   void changedColumnsAreAConflictThatTheNextRunGetsPast() throws IOException {
     create(Kind.COPY_ON_WRITE, 1, 1);
-    Lake.assertContains(race("UPDATE t SET v = 1", "ALTER TABLE t ADD COLUMN w INT"), "conflict", "columns");
+    Lake.assertContains(
+        race("UPDATE t SET v = 1", "ALTER TABLE t ADD COLUMN w INT"), "conflict", "columns");
     lake.sql("UPDATE t SET v = 1");
     assertEquals(List.of("0 1 NULL"), lake.stockRows("t"));
   }
@@ -140,18 +151,29 @@ class ConflictTest {
   @ParameterizedTest
   @EnumSource(Kind.class)
   void aLateCompactionRevivesNothing(Kind kind) throws IOException {
-    create(kind, 1, 3, "'write-only' = '" + !kind.isKeyed() + "'");
+    create(
+        kind,
+        1,
+        3,
+        "'write-only' = '" + !kind.isKeyed() + "'",
+        "'compaction.max-size-amplification-percent' = '9000'",
+        "'compaction.size-ratio' = '0'");
     other.sql("INSERT INTO t VALUES (3, 0)");
+    other.sql("INSERT INTO t SELECT id, 0 FROM range(100, 9000)");
+    other.sql("CALL sys.compact(table => '%s.t')", lake.db);
     other.sql("INSERT INTO t VALUES (4, 0)");
     String error = race("CALL sys.compact(table => '$db.t')", "DELETE FROM t WHERE id = 1");
     assertTrue(error.isEmpty() || error.contains("onflict"), error);
-    assertEquals(List.of("0 0", "2 0", "3 0", "4 0"), lake.stockRows("t"));
+    assertEquals(
+        List.of("0 0", "2 0", "3 0", "4 0"),
+        lake.rows("SELECT * FROM %s WHERE id < 100", lake.stock("t")));
   }
 
   @ParameterizedTest
   @EnumSource(Kind.class)
   void aLateInsertThatCompactsLosesAndRevivesNothing(Kind kind) throws IOException {
-    create(kind, 1, 3, "'compaction.min.file-num' = '2'", "'num-sorted-run.compaction-trigger' = '2'");
+    create(
+        kind, 1, 3, "'compaction.min.file-num' = '2'", "'num-sorted-run.compaction-trigger' = '2'");
     assertEquals("", race("INSERT INTO t VALUES (3, 0)", "DELETE FROM t WHERE id = 1"));
     assertEquals(List.of("0 0", "2 0", "3 0"), lake.stockRows("t"));
   }
@@ -160,7 +182,8 @@ class ConflictTest {
   @EnumSource(names = {"PRIMARY_KEY", "PRIMARY_KEY_DELETION_VECTORS"})
   void aLateInsertNeverLosesToAnOlderUpdate(Kind kind) throws IOException {
     create(kind, 1, 3);
-    Lake.assertContains(race("INSERT INTO t VALUES (2, 9)", "UPDATE t SET v = 1"), "BUCKETWISE_CONFLICT");
+    Lake.assertContains(
+        race("INSERT INTO t VALUES (2, 9)", "UPDATE t SET v = 1"), "BUCKETWISE_CONFLICT");
     lake.sql("INSERT INTO t VALUES (2, 9)");
     assertEquals(List.of("0 1", "1 1", "2 9"), lake.stockRows("t"));
   }
@@ -173,7 +196,8 @@ class ConflictTest {
 
   @Test
   void snapshotOrderingProtectsOtherWritersInserts() throws IOException {
-    create(Kind.PRIMARY_KEY, 1, 3, "'sequence.snapshot-ordering' = 'true'", "'write-only' = 'true'");
+    create(
+        Kind.PRIMARY_KEY, 1, 3, "'sequence.snapshot-ordering' = 'true'", "'write-only' = 'true'");
     useStockCatalog();
     assertEquals("", race("INSERT INTO t VALUES (2, 9)", "UPDATE t SET v = 1"));
     assertEquals(List.of("0 1", "1 1", "2 9"), lake.stockRows("t"));
@@ -184,8 +208,13 @@ class ConflictTest {
     create(Kind.DELETION_VECTORS, 1, 3, "'write-only' = 'true'", "'compaction.min.file-num' = '2'");
     useStockCatalog();
     assertEquals("", race("INSERT INTO t VALUES (3, 0)", "DELETE FROM t WHERE id = 1"));
-    String strict = "commit.strict-mode.enabled=true,commit.last-safe-snapshot=" + lake.snapshotId("t");
-    assertNotEquals("", race("CALL sys.compact(table => '$db.t', options => '" + strict + "')", "DELETE FROM t WHERE id = 2"));
+    String strict =
+        "commit.strict-mode.enabled=true,commit.last-safe-snapshot=" + lake.snapshotId("t");
+    assertNotEquals(
+        "",
+        race(
+            "CALL sys.compact(table => '$db.t', options => '" + strict + "')",
+            "DELETE FROM t WHERE id = 2"));
     assertEquals(List.of("0 0", "3 0"), lake.stockRows("t"));
   }
 }

@@ -1,16 +1,18 @@
 package io.bucketwise.it;
 
 import static org.junit.jupiter.api.Assertions.assertEquals;
+
 import java.io.Closeable;
-import org.junit.jupiter.params.provider.EnumSource;
 import java.io.IOException;
 import java.util.List;
-import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
+
 /** Batches of a stream, named by application id and version. */
 class ExactlyOnceTest {
   private static final String ADD =
-      "MERGE INTO t USING VALUES (%d) AS s(id) ON t.id = s.id WHEN MATCHED THEN UPDATE SET v = v + 1";
+      "MERGE INTO t USING (SELECT * FROM VALUES (%d) AS r(id)) s ON t.id = s.id WHEN MATCHED THEN UPDATE SET v = v + 1";
   private final Lake lake = new Lake("hooked");
 
   private static long batch(Lake session, String application, int version, int id) {
@@ -27,7 +29,8 @@ class ExactlyOnceTest {
     assertEquals(0, batch(lake, "../a b", 2, 5));
     assertEquals(1, batch(lake, "other", 1, 0));
     lake.sql("INSERT INTO t VALUES (5, 0)");
-    lake.sql("CALL sys.expire_snapshots(table => '%s.t', retain_max => 1, retain_min => 1)", lake.db);
+    lake.sql(
+        "CALL sys.expire_snapshots(table => '%s.t', retain_max => 1, retain_min => 1)", lake.db);
     assertEquals(0, batch(lake, "../a b", 1, 0));
     assertEquals(0, batch(lake, "../a b", 2, 5));
     assertEquals(1, batch(lake, "../a b", 3, 5));

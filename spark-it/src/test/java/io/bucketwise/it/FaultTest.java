@@ -3,37 +3,40 @@ package io.bucketwise.it;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import java.io.Closeable;
+import java.io.IOException;
+import java.time.LocalDateTime;
 import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.Stream;
+import org.apache.paimon.data.GenericRow;
+import org.apache.paimon.disk.IOManager;
+import org.apache.paimon.spark.SparkUtils;
+import org.apache.paimon.table.FileStoreTable;
 import org.apache.paimon.table.sink.BatchTableCommit;
 import org.apache.paimon.table.sink.BatchTableWrite;
 import org.apache.paimon.table.sink.BatchWriteBuilder;
-import java.io.Closeable;
-import java.util.concurrent.CompletableFuture;
-import org.junit.jupiter.params.provider.CsvSource;
-import org.junit.jupiter.params.provider.EnumSource;
-import java.util.concurrent.ExecutionException;
-import org.apache.paimon.table.FileStoreTable;
-import org.apache.paimon.data.GenericRow;
-import java.util.HashSet;
-import java.io.IOException;
-import org.apache.paimon.disk.IOManager;
-import java.util.List;
-import java.time.LocalDateTime;
-import java.util.Map;
-import org.junit.jupiter.params.ParameterizedTest;
 import org.apache.paimon.table.source.ReadBuilder;
-import java.util.Set;
 import org.apache.spark.SparkContext;
-import org.apache.paimon.spark.SparkUtils;
-import java.util.stream.Stream;
 import org.apache.spark.TaskContext;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.ValueSource;
+
 /** Storage, tasks and drivers that fail in the middle of a statement. */
 class FaultTest {
-  private static final String MOVE = "UPDATE t SET id = id + 11, v = v + 1 WHERE v = %d AND id %% 11 < 3";
+  private static final String MOVE =
+      "UPDATE t SET id = id + 11, v = v + 1 WHERE v = %d AND id %% 11 < 3";
   private final Lake lake = new Lake("hooked");
 
   private List<String> state() {
@@ -50,7 +53,6 @@ class FaultTest {
     return before;
   }
 
-  
   @ParameterizedTest
   @EnumSource(names = {"COPY_ON_WRITE", "DELETION_VECTORS", "PRIMARY_KEY_DELETION_VECTORS"})
   void theTableIsWholeWhicheverOperationFails(Kind kind) throws IOException {
@@ -74,9 +76,13 @@ class FaultTest {
       } catch (Exception e) {
         succeeded = false;
       }
-      assertEquals(succeeded ? List.of(3, 4, 5, 11, 12, 13) : List.of(0, 1, 2, 3, 4, 5), ids(), "Fault " + n);
+      assertEquals(
+          succeeded ? List.of(3, 4, 5, 11, 12, 13) : List.of(0, 1, 2, 3, 4, 5),
+          ids(),
+          "Fault " + n);
       if (!succeeded) {
-        assertTrue(lake.filesOnDisk("t").stream().noneMatch(name -> name.contains("-bw")), "Fault " + n);
+        assertTrue(
+            lake.filesOnDisk("t").stream().noneMatch(name -> name.contains("-bw")), "Fault " + n);
       }
       outcomes.add(succeeded ? "committed" : "failed");
       if (untilFault.get() > 0) {
@@ -105,10 +111,14 @@ class FaultTest {
   private List<Integer> ids() throws IOException {
     FileStoreTable table = lake.table("t");
     ReadBuilder read =
-        (table.primaryKeys().isEmpty() ? table : table.copy(Map.of("deletion-vectors.merge-on-read", "true")))
+        (table.primaryKeys().isEmpty()
+                ? table
+                : table.copy(Map.of("deletion-vectors.merge-on-read", "true")))
             .newReadBuilder();
     List<Integer> ids = new ArrayList<>();
-    read.newRead().createReader(read.newScan().plan()).forEachRemaining(row -> ids.add(row.getInt(0)));
+    read.newRead()
+        .createReader(read.newScan().plan())
+        .forEachRemaining(row -> ids.add(row.getInt(0)));
     return ids.stream().sorted().toList();
   }
 
@@ -129,7 +139,9 @@ class FaultTest {
     try (Closeable hook =
         HookedFileIO.hook(
             (operation, path) -> {
-              if (operation.equals("close") && path.getName().contains("-bw") && closed.incrementAndGet() == 3) {
+              if (operation.equals("close")
+                  && path.getName().contains("-bw")
+                  && closed.incrementAndGet() == 3) {
                 throw new IOException("Injected");
               }
             })) {
@@ -164,7 +176,8 @@ class FaultTest {
       Thread.sleep(20);
     }
     context.cancelJobGroup("cancelled");
-    Lake.assertContains(Lake.messages(assertThrows(ExecutionException.class, statement::get)), "cancel");
+    Lake.assertContains(
+        Lake.messages(assertThrows(ExecutionException.class, statement::get)), "cancel");
     assertEquals(List.of("20 0"), state());
     assertEquals(Set.of(), orphans());
   }
@@ -180,7 +193,11 @@ class FaultTest {
             (operation, path) -> {
               written.compareAndSet(false, path.getName().contains("-bw"));
               if (written.get() && TaskContext.get() == null && !dropped.getAndSet(true)) {
-                lake.spark.sparkContext().getPersistentRDDs().values().foreach(rdd -> rdd.unpersist(true));
+                lake.spark
+                    .sparkContext()
+                    .getPersistentRDDs()
+                    .values()
+                    .foreach(rdd -> rdd.unpersist(true));
               }
             })) {
       lake.sql("UPDATE t SET id = id + 100, v = 1");
@@ -205,7 +222,9 @@ class FaultTest {
   void aCommitThatCannotBeFoundOutKeepsItsFiles() throws IOException {
     Kind.COPY_ON_WRITE.create(lake, 2, 6);
     try (Closeable hook = failing("(renamed|read) snapshot-2")) {
-      Lake.assertContains(lake.failure("BUCKETWISE_COMMIT_OUTCOME_UNKNOWN", "UPDATE t SET v = v + 1"), "commit_user");
+      Lake.assertContains(
+          lake.failure("BUCKETWISE_COMMIT_OUTCOME_UNKNOWN", "UPDATE t SET v = v + 1"),
+          "commit_user");
     }
     assertEquals(List.of("6 6"), state());
   }
@@ -223,18 +242,25 @@ class FaultTest {
 
   @ParameterizedTest
   @CsvSource({"create manifest-, 6 0", "renamed snapshot-, 6 3"})
-  void aKilledDriverLeavesTheTableBeforeOrAfterAndAReplayEndsRight(String point, String expected) throws Exception {
+  void aKilledDriverLeavesTheTableBeforeOrAfterAndAReplayEndsRight(String point, String expected)
+      throws Exception {
     Kind.DELETION_VECTORS.create(lake, 2, 6);
     String statement = "UPDATE hooked." + lake.db + ".t SET v = v + 1 WHERE id < 3";
-    List<String> batch = List.of("SET spark.bucketwise.txnAppId = app", "SET spark.bucketwise.txnVersion = 1", statement);
-    Process driver = OtherProcess.start("die", Stream.concat(Stream.of(point), batch.stream()).toList());
+    List<String> batch =
+        List.of(
+            "SET spark.bucketwise.txnAppId = app",
+            "SET spark.bucketwise.txnVersion = 1",
+            statement);
+    Process driver =
+        OtherProcess.start("die", Stream.concat(Stream.of(point), batch.stream()).toList());
     assertEquals(OtherProcess.KILLED, driver.waitFor());
     assertEquals(List.of(expected), state());
     assertEquals(expected.equals("6 0"), !orphans().isEmpty());
     assertEquals(List.of(expected), state());
 
     lake.sql("INSERT INTO t VALUES (9, 0)");
-    lake.sql("CALL sys.expire_snapshots(table => '%s.t', retain_max => 1, retain_min => 1)", lake.db);
+    lake.sql(
+        "CALL sys.expire_snapshots(table => '%s.t', retain_max => 1, retain_min => 1)", lake.db);
     batch.forEach(lake::sql);
     assertEquals(List.of("7 3"), state());
     assertEquals(List.of(), lake.rows("SELECT * FROM `t$consumers`"));
@@ -252,7 +278,9 @@ class FaultTest {
                 CompletableFuture.runAsync(
                         () -> {
                           other.sql("UPDATE t SET v = 1");
-                          other.sql("CALL sys.expire_snapshots(table => '%s.t', retain_max => 1, retain_min => 1)", lake.db);
+                          other.sql(
+                              "CALL sys.expire_snapshots(table => '%s.t', retain_max => 1, retain_min => 1)",
+                              lake.db);
                         },
                         task -> new Thread(null, task, "other", 0, false).start())
                     .join();

@@ -62,6 +62,8 @@ class Lake {
   static synchronized SparkSession root() {
     if (root == null || root.sparkContext().isStopped()) {
       root = builder(WAREHOUSE).getOrCreate();
+      // Paimon's catalogs consult the default session when they are opened outside a statement.
+      root.sql("SELECT 1");
     }
     return root;
   }

@@ -2,15 +2,16 @@ package io.bucketwise.it;
 
 import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.stream.Collectors;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Random;
-import java.util.stream.Stream;
 import java.util.function.UnaryOperator;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
 /** A table {@code t(id, k, p, v, tags)} as a plain list, and random statements on it. */
 final class Model {
   /** The bucket key's value is derived from the number {@code k}. */
@@ -56,7 +57,8 @@ final class Model {
 
   private Item newItem() {
     List<Integer> tags = Stream.generate(this::someValue).limit(random.nextInt(3)).toList();
-    return new Item(nextId++, someKey(), random.nextInt(3), someValue(), random.nextInt(6) == 0 ? null : tags);
+    return new Item(
+        nextId++, someKey(), random.nextInt(3), someValue(), random.nextInt(6) == 0 ? null : tags);
   }
 
   /** A query for these rows in the table's layout. */
@@ -71,10 +73,15 @@ final class Model {
                             row.k(),
                             row.p(),
                             row.v(),
-                            row.tags() == null ? null : row.tags().toString().replace("[", "array(").replace(']', ')')))
+                            row.tags() == null
+                                ? null
+                                : row.tags().toString().replace("[", "array(").replace(']', ')')))
             .collect(Collectors.joining(", "));
     return "SELECT id, %s AS k, p, v, tags FROM VALUES %s AS r(id, n, p, v, tags) %s"
-        .formatted(key("n"), rows.isEmpty() ? "(0, 0, 0, 0, array(0))" : values, rows.isEmpty() ? "LIMIT 0" : "");
+        .formatted(
+            key("n"),
+            rows.isEmpty() ? "(0, 0, 0, 0, array(0))" : values,
+            rows.isEmpty() ? "LIMIT 0" : "");
   }
 
   Step insert(int count) {
@@ -90,7 +97,9 @@ final class Model {
     Test test = test();
     Edit edit = choice == 0 ? new Edit("", item -> null) : edit();
     Map<Item, Item> changes = new HashMap<>();
-    items.stream().filter(test.holds()).forEach(item -> changes.put(item, edit.apply().apply(item)));
+    items.stream()
+        .filter(test.holds())
+        .forEach(item -> changes.put(item, edit.apply().apply(item)));
     String head = choice == 0 ? "DELETE FROM t" : "UPDATE t SET " + edit.sql();
     return new Step(head + " WHERE " + test.sql(), changes, List.of());
   }
@@ -106,7 +115,8 @@ final class Model {
               item -> item.k() != null && (item.k() == n || item.k() == n + 1) && item.p() != 1);
       case 2 -> new Test("t.p = " + bound % 4, item -> item.p() == bound % 4);
       case 3 -> new Test("t.v > " + bound, item -> item.v() != null && item.v() > bound);
-      case 4 -> new Test("(t.v IS NULL OR t.k IS NULL)", item -> item.v() == null || item.k() == null);
+      case 4 ->
+          new Test("(t.v IS NULL OR t.k IS NULL)", item -> item.v() == null || item.k() == null);
       case 5 ->
           new Test(
               "t.id BETWEEN %d AND %d".formatted(bound, 2 * bound),
@@ -114,7 +124,10 @@ final class Model {
       case 6 ->
           new Test(
               "t.id IN (SELECT o.id + 1 FROM t o WHERE o.v < %d)".formatted(bound / 3),
-              item -> items.stream().anyMatch(o -> o.id() + 1 == item.id() && o.v() != null && o.v() < bound / 3));
+              item ->
+                  items.stream()
+                      .anyMatch(
+                          o -> o.id() + 1 == item.id() && o.v() != null && o.v() < bound / 3));
       default -> new Test("t.id % 7 = " + bound % 7, item -> item.id() % 7 == bound % 7);
     };
   }
@@ -124,14 +137,24 @@ final class Model {
     Integer v = someValue();
     return switch (random.nextInt(6)) {
       case 0 -> new Edit("k = " + key(k), item -> item.with(k, item.p(), item.v()));
-      case 1 -> new Edit("k = " + key("t.id % 9") + ", v = " + v, item -> item.with(item.id() % 9, item.p(), v));
-      case 2 -> new Edit("p = (t.p + t.id) % 4", item -> item.with(item.k(), (item.p() + item.id()) % 4, item.v()));
+      case 1 ->
+          new Edit(
+              "k = " + key("t.id % 9") + ", v = " + v,
+              item -> item.with(item.id() % 9, item.p(), v));
+      case 2 ->
+          new Edit(
+              "p = (t.p + t.id) % 4",
+              item -> item.with(item.k(), (item.p() + item.id()) % 4, item.v()));
       case 3 ->
           new Edit(
               "tags = array(t.v, NULL)",
-              item -> new Item(item.id(), item.k(), item.p(), item.v(), Arrays.asList(item.v(), null)));
+              item ->
+                  new Item(item.id(), item.k(), item.p(), item.v(), Arrays.asList(item.v(), null)));
       case 4 -> new Edit("v = " + v, item -> item.with(item.k(), item.p(), v));
-      default -> new Edit("v = t.v + 1", item -> item.with(item.k(), item.p(), item.v() == null ? null : item.v() + 1));
+      default ->
+          new Edit(
+              "v = t.v + 1",
+              item -> item.with(item.k(), item.p(), item.v() == null ? null : item.v() + 1));
     };
   }
 
@@ -148,7 +171,9 @@ final class Model {
     List<Item> source = new ArrayList<>(matches.values());
     source.addAll(fresh);
     StringBuilder sql = new StringBuilder("MERGE INTO t USING (" + query(source) + ") s ON ");
-    sql.append(String.join(" AND ", List.of("t.id = s.id", "s.k = t.k", "t.p = s.p").subList(0, joinColumns)));
+    sql.append(
+        String.join(
+            " AND ", List.of("t.id = s.id", "s.k = t.k", "t.p = s.p").subList(0, joinColumns)));
     Edit edit = edit();
     sql.append(" WHEN MATCHED AND s.v < 8 THEN DELETE WHEN MATCHED AND s.v < 25 THEN UPDATE SET *")
         .append(" WHEN MATCHED AND s.v IS NOT NULL THEN UPDATE SET " + edit.sql());
@@ -164,12 +189,16 @@ final class Model {
     if (random.nextInt(4) == 0) {
       Test test = test();
       Edit orphaned = edit();
-      sql.append(" WHEN NOT MATCHED BY SOURCE AND " + test.sql() + " THEN UPDATE SET " + orphaned.sql());
+      sql.append(
+          " WHEN NOT MATCHED BY SOURCE AND " + test.sql() + " THEN UPDATE SET " + orphaned.sql());
       items.stream()
           .filter(item -> !matches.containsKey(item) && test.holds().test(item))
           .forEach(item -> changes.put(item, orphaned.apply().apply(item)));
     }
-    return new Step(sql.toString(), changes, fresh.stream().filter(row -> inserts && row.id() % 5 > 0).toList());
+    return new Step(
+        sql.toString(),
+        changes,
+        fresh.stream().filter(row -> inserts && row.id() % 5 > 0).toList());
   }
 
   void apply(Step step) {

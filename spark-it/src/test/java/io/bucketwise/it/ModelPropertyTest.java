@@ -1,20 +1,22 @@
 package io.bucketwise.it;
 
 import static org.junit.jupiter.api.Assertions.assertEquals;
+
 import java.util.ArrayList;
-import org.apache.paimon.table.source.DataSplit;
 import java.util.HashMap;
-import java.util.stream.IntStream;
 import java.util.List;
-import java.util.stream.LongStream;
 import java.util.Map;
-import org.junit.jupiter.params.provider.MethodSource;
 import java.util.Objects;
-import org.junit.jupiter.params.ParameterizedTest;
 import java.util.Random;
+import java.util.stream.IntStream;
+import java.util.stream.LongStream;
+import org.apache.paimon.Snapshot;
+import org.apache.paimon.table.source.DataSplit;
 import org.apache.paimon.table.source.ReadBuilder;
 import org.apache.spark.sql.Row;
-import org.apache.paimon.Snapshot;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
+
 /** Random statements on random table shapes, under each join strategy and kind of pruning. */
 class ModelPropertyTest {
   private static final int STATEMENTS = 8;
@@ -73,10 +75,12 @@ class ModelPropertyTest {
     List<String> options = new ArrayList<>();
     options.add("'bucket' = '" + (1 + random.nextInt(5)) + "'");
     options.add("'deletion-vectors.enabled' = '" + kind.hasDeletionVectors() + "'");
-    options.add("'file.format' = '" + pick(random, "parquet", "parquet", "parquet", "orc", "avro") + "'");
+    options.add(
+        "'file.format' = '" + pick(random, "parquet", "parquet", "parquet", "orc", "avro") + "'");
     options.add("'parquet.page.row.count.limit' = '5', 'parquet.page.size.row.check.min' = '1'");
     options.add(pick(random, "'file.block-size' = '128mb'", "'parquet.block.size' = '256'"));
-    String function = keyType.matches("(BIG)?INT") ? pick(random, "mod", "hive", "default") : "default";
+    String function =
+        keyType.matches("(BIG)?INT") ? pick(random, "mod", "hive", "default") : "default";
     boolean twoColumns = !function.equals("mod") && random.nextInt(4) == 0;
     options.add("'bucket-function.type' = '" + function + "'");
     options.add("'bucket-key' = '" + (twoColumns ? "k,id" : "k") + "'");
@@ -104,7 +108,9 @@ class ModelPropertyTest {
     long inserted = step.inserts().size();
     long moved =
         places(lake).entrySet().stream()
-            .filter(now -> !now.getValue().equals(placesBefore.getOrDefault(now.getKey(), now.getValue())))
+            .filter(
+                now ->
+                    !now.getValue().equals(placesBefore.getOrDefault(now.getKey(), now.getValue())))
             .count();
     assertEquals(
         List.of(updated + deleted + inserted, updated, deleted, inserted, moved, 0L),

@@ -1,12 +1,12 @@
 package io.bucketwise.it;
 
-import java.util.ArrayList;
 import java.io.IOException;
-import java.util.stream.IntStream;
-import java.util.List;
-import org.apache.spark.sql.SparkSession;
 import java.lang.management.ManagementFactory;
 import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.IntStream;
+import org.apache.spark.sql.SparkSession;
 
 /** A second driver on the suite's warehouse. */
 public final class OtherProcess {
@@ -20,7 +20,8 @@ public final class OtherProcess {
     command.addAll(ManagementFactory.getRuntimeMXBean().getInputArguments());
     command.addAll(List.of(OtherProcess.class.getName(), Lake.WAREHOUSE.toString(), role));
     command.addAll(arguments);
-    ProcessBuilder builder = new ProcessBuilder(command).redirectError(ProcessBuilder.Redirect.DISCARD);
+    ProcessBuilder builder =
+        new ProcessBuilder(command).redirectError(ProcessBuilder.Redirect.DISCARD);
     builder.environment().put("CLASSPATH", System.getProperty("java.class.path"));
     return builder.start();
   }
@@ -33,7 +34,8 @@ public final class OtherProcess {
       System.out.println("ready");
       System.in.readAllBytes();
       for (String table : arguments) {
-        IntStream.range(0, 10).forEach(i -> spark.sql("UPDATE " + table + " SET v = v + 1 WHERE id = 7"));
+        IntStream.range(0, 10)
+            .forEach(i -> spark.sql("UPDATE " + table + " SET v = v + 1 WHERE id = 7"));
       }
     } else {
       dieAt(arguments.get(0));

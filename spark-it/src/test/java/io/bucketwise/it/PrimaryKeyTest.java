@@ -2,16 +2,18 @@ package io.bucketwise.it;
 
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
+
 import java.util.List;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.apache.spark.sql.Row;
 import java.util.Set;
+import org.apache.spark.sql.Row;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
+
 /** The options of primary-key tables. */
 class PrimaryKeyTest {
   private static final String UPSERT =
-      "MERGE INTO t USING VALUES %s AS s(id, v) ON t.id = s.id WHEN MATCHED THEN UPDATE SET * WHEN NOT MATCHED THEN INSERT *";
+      "MERGE INTO t USING (SELECT * FROM VALUES %s AS r(id, v)) s ON t.id = s.id WHEN MATCHED THEN UPDATE SET * WHEN NOT MATCHED THEN INSERT *";
   private final Lake lake = new Lake();
 
   /** Updated, deleted, inserted and skipped. */
@@ -30,9 +32,12 @@ class PrimaryKeyTest {
     long snapshot = lake.snapshotId("t");
     assertEquals(
         "0 0 0 1",
-        counts("MERGE INTO t USING VALUES (1, 2) AS s(id, v) ON t.id = s.id AND s.v > t.v WHEN NOT MATCHED THEN INSERT *"));
+        counts(
+            "MERGE INTO t USING (SELECT * FROM VALUES (1, 2) AS r(id, v)) s ON t.id = s.id AND s.v > t.v WHEN NOT MATCHED THEN INSERT *"));
     assertEquals(
-        "0 0 0 1", counts("MERGE INTO t USING VALUES (1) AS s(id) ON t.id = s.id WHEN MATCHED THEN UPDATE SET id = 9, v = 0"));
+        "0 0 0 1",
+        counts(
+            "MERGE INTO t USING (SELECT * FROM VALUES (1) AS r(id)) s ON t.id = s.id WHEN MATCHED THEN UPDATE SET id = 9, v = 0"));
     assertEquals(snapshot, lake.snapshotId("t"));
   }
 
@@ -43,7 +48,9 @@ class PrimaryKeyTest {
     lake.sql("DELETE FROM t WHERE id = 3");
     Set<String> files = lake.filesOnDisk("t");
     for (String change : List.of("id = 3 WHERE id = 1", "id = 3 - id")) {
-      Lake.assertContains(lake.failure("BUCKETWISE_CHANGE_WOULD_BE_IGNORED", "UPDATE t SET " + change), "sequence.field");
+      Lake.assertContains(
+          lake.failure("BUCKETWISE_CHANGE_WOULD_BE_IGNORED", "UPDATE t SET " + change),
+          "sequence.field");
     }
     assertEquals(List.of("1 1", "2 9"), lake.stockRows("t"));
     assertEquals(files, lake.filesOnDisk("t"));
@@ -51,9 +58,12 @@ class PrimaryKeyTest {
 
   @Test
   void aRowKindFieldCannotTurnAnUpdateIntoADelete() {
-    lake.sql("CREATE TABLE t (id INT, op STRING) TBLPROPERTIES ('bucket' = '2', 'primary-key' = 'id', 'rowkind.field' = 'op')");
+    lake.sql(
+        "CREATE TABLE t (id INT, op STRING) TBLPROPERTIES ('bucket' = '2', 'primary-key' = 'id', 'rowkind.field' = 'op')");
     lake.sql("INSERT INTO t VALUES (1, '+I'), (2, '+I'), (3, '+I')");
-    Lake.assertContains(lake.failure("BUCKETWISE_CHANGE_WOULD_BE_IGNORED", "UPDATE t SET op = '-D'"), "rowkind.field");
+    Lake.assertContains(
+        lake.failure("BUCKETWISE_CHANGE_WOULD_BE_IGNORED", "UPDATE t SET op = '-D'"),
+        "rowkind.field");
     lake.sql("UPDATE t SET id = 7 WHERE id = 1");
     lake.sql("DELETE FROM t WHERE id = 2");
     assertEquals(List.of("3 +I", "7 +I"), lake.stockRows("t"));
@@ -61,7 +71,8 @@ class PrimaryKeyTest {
 
   @Test
   void snapshotOrderingKeepsTheLastWrite() {
-    Kind.PRIMARY_KEY.create(lake, 1, 5, "'sequence.snapshot-ordering' = 'true'", "'write-only' = 'true'");
+    Kind.PRIMARY_KEY.create(
+        lake, 1, 5, "'sequence.snapshot-ordering' = 'true'", "'write-only' = 'true'");
     lake.sql("UPDATE t SET v = v + 1");
     lake.sql("INSERT INTO t VALUES (4, 10)");
     lake.sql("UPDATE t SET v = v + 1 WHERE id > 2");
@@ -82,10 +93,13 @@ class PrimaryKeyTest {
   @ValueSource(strings = {"partial-update", "aggregation", "first-row"})
   void otherMergeEnginesGoToPaimonUnlessAKeyWouldChange(String engine) {
     Kind.PRIMARY_KEY.create(lake, 2, 2, "'merge-engine' = '" + engine + "'");
-    String merge = "MERGE INTO t USING VALUES (1), (5) AS s(id) ON t.id = s.id ";
+    String merge = "MERGE INTO t USING (SELECT * FROM VALUES (1), (5) AS r(id)) s ON t.id = s.id ";
     Lake.assertContains(
-        lake.failure("BUCKETWISE_UNSUPPORTED_CHANGE", merge + "WHEN MATCHED THEN UPDATE SET id = 9"), "`id`", engine);
-    lake.sql(merge + "WHEN NOT MATCHED THEN INSERT VALUES (s.id, 3)");
+        lake.failure(
+            "BUCKETWISE_UNSUPPORTED_CHANGE", merge + "WHEN MATCHED THEN UPDATE SET id = 9"),
+        "`id`",
+        engine);
+    lake.sql(merge + "WHEN NOT MATCHED THEN INSERT (id, v) VALUES (s.id, 3)");
     assertEquals(List.of("0 0", "1 0", "5 3"), lake.stockRows("t"));
     if (!engine.equals("first-row")) {
       lake.sql(UPSERT, "(1, 4)");

@@ -2,20 +2,22 @@ package io.bucketwise.it;
 
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import io.bucketwise.procedures.Procedures;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.apache.paimon.data.GenericRow;
+import org.apache.paimon.disk.IOManager;
+import org.apache.paimon.spark.SparkUtils;
 import org.apache.paimon.table.sink.BatchTableCommit;
 import org.apache.paimon.table.sink.BatchTableWrite;
 import org.apache.paimon.table.sink.BatchWriteBuilder;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
-import org.apache.paimon.data.GenericRow;
-import org.apache.paimon.disk.IOManager;
-import java.util.List;
-import java.util.Map;
-import org.junit.jupiter.params.ParameterizedTest;
-import io.bucketwise.procedures.Procedures;
-import java.util.Set;
-import org.apache.paimon.spark.SparkUtils;
-import org.junit.jupiter.api.Test;
+
 /** Tables that are damaged through Paimon's low-level writer, and rescaled ones. */
 class RepairTest {
   private static final String MOD = "'bucket-function.type' = 'mod'";
@@ -50,7 +52,9 @@ class RepairTest {
     long snapshot = lake.snapshotId("t");
     assertEquals(
         List.of("(empty) 0 2 2 4 1", "(empty) 1 2 1 3 0"),
-        call("check_buckets", "").stream().map(row -> row.replaceFirst(" [1-9]\\d+$", "")).toList());
+        call("check_buckets", "").stream()
+            .map(row -> row.replaceFirst(" [1-9]\\d+$", ""))
+            .toList());
     assertEquals(List.of("1 1 0"), call("repair_buckets", ", dry_run => true"));
     assertEquals(snapshot, lake.snapshotId("t"));
 
@@ -65,19 +69,25 @@ class RepairTest {
 
   @Test
   void partitionsCanBeCheckedAndRepairedAlone() throws Exception {
-    lake.sql("CREATE TABLE t (id INT, day INT) PARTITIONED BY (day) TBLPROPERTIES ('bucket' = '2', 'bucket-key' = 'id', %s)", MOD);
+    lake.sql(
+        "CREATE TABLE t (id INT, day INT) PARTITIONED BY (day) TBLPROPERTIES ('bucket' = '2', 'bucket-key' = 'id', %s)",
+        MOD);
     writeTo(0, GenericRow.of(7, 1));
     writeTo(0, GenericRow.of(7, 2));
     assertEquals(List.of("1 1 0"), call("repair_buckets", ", partitions => 'day=1'"));
     assertEquals(List.of("7 1"), found(7));
-    assertTrue(call("check_buckets", ", where => 'day > 1'").toString().matches("\\[day=2 0 2 1 1 1 \\d+]"));
+    assertTrue(
+        call("check_buckets", ", where => 'day > 1'")
+            .toString()
+            .matches("\\[day=2 0 2 1 1 1 \\d+]"));
     assertEquals(List.of("1 1 0"), lake.rows("CALL lake.sys.REPAIR_BUCKETS('%s.t')", lake.db));
     assertEquals(List.of("7 1", "7 2"), found(7));
   }
 
   @ParameterizedTest
   @CsvSource({"keep_placed, 0 1 1, 1 0", "keep_misplaced, 1 1 1, 1 99"})
-  void oneKeyInTwoBucketsNeedsAChoice(String choice, String result, String winner) throws Exception {
+  void oneKeyInTwoBucketsNeedsAChoice(String choice, String result, String winner)
+      throws Exception {
     Kind.PRIMARY_KEY.create(lake, 2, 2, MOD);
     writeTo(0, GenericRow.of(1, 99));
     Lake.assertContains(
@@ -99,7 +109,7 @@ class RepairTest {
     assertEquals(List.of("7 71"), found(7));
     lake.set("bucketPruning", false);
     lake.sql(
-        "MERGE INTO t USING VALUES (9, 91) AS s(id, v) ON t.id = s.id WHEN MATCHED THEN UPDATE SET * WHEN NOT MATCHED THEN INSERT *");
+        "MERGE INTO t USING (SELECT * FROM VALUES (9, 91) AS r(id, v)) s ON t.id = s.id WHEN MATCHED THEN UPDATE SET * WHEN NOT MATCHED THEN INSERT *");
     assertEquals(List.of("0 0", "1 0", "7 71", "9 91"), lake.stockRows("t"));
     assertEquals(List.of("9 91"), found(9));
   }
@@ -128,11 +138,19 @@ class RepairTest {
             "on_duplicate => 'both')", "'both'",
             "partitions => 'day=1')", "day=1",
             "partitions => 'a=1', where => 'a=1')", "not both")
-        .forEach((rest, named) -> Lake.assertContains(lake.failure("BUCKETWISE_INVALID_ARGUMENT", repair + rest), named));
-    Lake.assertContains(lake.failure("BUCKETWISE_INVALID_ARGUMENT", "CALL sys.check_buckets()"), "`table`");
-    Lake.assertContains(lake.failure("TABLE_OR_VIEW_NOT_FOUND", "CALL sys.check_buckets('no.such')"), "such");
+        .forEach(
+            (rest, named) ->
+                Lake.assertContains(
+                    lake.failure("BUCKETWISE_INVALID_ARGUMENT", repair + rest), named));
     Lake.assertContains(
-        lake.failure("BUCKETWISE_UNSUPPORTED_TABLE", "CALL sys.check_buckets('" + lake.db + ".loose')"), "loose", "fixed bucket");
+        lake.failure("BUCKETWISE_INVALID_ARGUMENT", "CALL sys.check_buckets()"), "`table`");
+    Lake.assertContains(
+        lake.failure("TABLE_OR_VIEW_NOT_FOUND", "CALL sys.check_buckets('no.such')"), "such");
+    Lake.assertContains(
+        lake.failure(
+            "BUCKETWISE_UNSUPPORTED_TABLE", "CALL sys.check_buckets('" + lake.db + ".loose')"),
+        "loose",
+        "fixed bucket");
     for (String procedure : Procedures.names()) {
       Lake.assertContains(
           lake.failure("BUCKETWISE_PROCEDURE_NOT_FOUND", "CALL stock.sys." + procedure + "('a.b')"),

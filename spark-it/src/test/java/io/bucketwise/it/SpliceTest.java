@@ -1,37 +1,38 @@
 package io.bucketwise.it;
 
-import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertNotNull;
 import static org.junit.jupiter.api.Assertions.assertTrue;
-import java.util.stream.Collectors;
-import org.apache.paimon.table.source.DataSplit;
-import org.apache.spark.sql.Dataset;
-import org.apache.paimon.table.FileStoreTable;
-import java.nio.file.Files;
+
 import java.io.IOException;
-import java.util.stream.IntStream;
-import org.apache.paimon.utils.InternalRowUtils;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.LinkedHashMap;
 import java.util.List;
-import org.apache.paimon.manifest.ManifestEntry;
 import java.util.Map;
-import org.junit.jupiter.params.provider.MethodSource;
-import org.junit.jupiter.params.ParameterizedTest;
 import java.util.Random;
-import org.apache.spark.sql.Row;
-import org.apache.paimon.types.RowType;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import org.apache.paimon.format.SimpleColStats;
-import org.apache.paimon.stats.SimpleStats;
 import org.apache.paimon.format.SimpleStatsCollector;
-import java.nio.charset.StandardCharsets;
-import org.junit.jupiter.api.Test;
-import org.junit.jupiter.params.provider.ValueSource;
-import java.nio.file.Path;
+import org.apache.paimon.manifest.ManifestEntry;
+import org.apache.paimon.stats.SimpleStats;
+import org.apache.paimon.table.FileStoreTable;
+import org.apache.paimon.table.source.DataSplit;
+import org.apache.paimon.types.RowType;
+import org.apache.paimon.utils.InternalRowUtils;
 import org.apache.parquet.hadoop.ParquetFileReader;
 import org.apache.parquet.hadoop.metadata.BlockMetaData;
 import org.apache.parquet.hadoop.metadata.ColumnChunkMetaData;
 import org.apache.parquet.io.LocalInputFile;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Spliced files, read back by stock Paimon and by Spark's own Parquet reader. */
 class SpliceTest {
@@ -52,8 +53,13 @@ class SpliceTest {
           List.of("DATE", "date_add(DATE '2020-01-01', CAST(# AS INT))"),
           List.of("TIMESTAMP", "timestamp_micros(# * 1000001)"),
           List.of("ARRAY<INT>", "slice(array(#, NULL, 1, #), 1, CAST(# % 5 AS INT))"),
-          List.of("MAP<STRING, ARRAY<BIGINT>>", "map('a', array(#), 'b', IF(# % 2 = 0, NULL, array()))"),
-          List.of("STRUCT<a: BIGINT, b: STRING>", "named_struct('a', nullif(# % 4, 1), 'b', string(#))"));
+          List.of(
+              "MAP<STRING, ARRAY<BIGINT>>",
+              "map('a', array(#), 'b', IF(# % 2 = 0, NULL, array()))"),
+          List.of(
+              "STRUCT<a: BIGINT, b: STRING>",
+              "named_struct('a', nullif(# % 4, 1), 'b', string(#))"));
+
   private static final int FLAT_COLUMNS = 13;
   private static final int ORDERED_COLUMNS = 10;
 
@@ -92,20 +98,24 @@ class SpliceTest {
       String where =
           random.nextBoolean()
               ? "pmod(hash(id, %d), %d) = 0".formatted(round, 2 + random.nextInt(90))
-              : "id BETWEEN %d AND %d".formatted(round * 600, round * 600 + 50 + random.nextInt(700));
+              : "id BETWEEN %d AND %d"
+                  .formatted(round * 600, round * 600 + 50 + random.nextInt(700));
       Map<String, String> assigned = new LinkedHashMap<>();
       random.ints(4, 0, FLAT_COLUMNS).forEach(i -> assigned.put("c" + i, value(i, random)));
       if (round == 1) {
         assigned.put("k", "k + id % 3");
       }
-      String set = assigned.entrySet().stream().map(Object::toString).collect(Collectors.joining(", "));
+      String set =
+          assigned.entrySet().stream().map(Object::toString).collect(Collectors.joining(", "));
       String sql = (round == 2 ? "DELETE FROM t" : "UPDATE t SET " + set) + " WHERE " + where;
       assertTrue(lake.figure(sql, "num_files_spliced") > 0, sql);
       Map<String, String> next = new LinkedHashMap<>();
       for (String name : expected.keySet()) {
         next.put(name, "IF(%s, %s, %s)".formatted(where, assigned.getOrDefault(name, name), name));
       }
-      model = (round == 2 ? model.where("NOT (" + where + ")") : project(model, next)).localCheckpoint();
+      model =
+          (round == 2 ? model.where("NOT (" + where + ")") : project(model, next))
+              .localCheckpoint();
     }
     assertReadAlike(lake, model, "true");
     assertReadAlike(lake, model, "c2 BETWEEN -490 AND -400 OR c9 = '0'");
@@ -113,7 +123,8 @@ class SpliceTest {
   }
 
   private static String value(int column, Random random) {
-    String number = "pmod(hash(id, %d), %d)".formatted(random.nextInt(), random.nextBoolean() ? 9 : 2000);
+    String number =
+        "pmod(hash(id, %d), %d)".formatted(random.nextInt(), random.nextBoolean() ? 9 : 2000);
     return "CAST(IF(pmod(hash(id), 10) < %d, NULL, %s) AS %s)"
         .formatted(
             List.of(0, 0, 1, 5, 10).get(random.nextInt(5)),
@@ -123,7 +134,9 @@ class SpliceTest {
 
   private static Dataset<Row> project(Dataset<Row> rows, Map<String, String> columns) {
     return rows.selectExpr(
-        columns.entrySet().stream().map(c -> c.getValue() + " AS " + c.getKey()).toArray(String[]::new));
+        columns.entrySet().stream()
+            .map(c -> c.getValue() + " AS " + c.getKey())
+            .toArray(String[]::new));
   }
 
   private static void assertReadAlike(Lake lake, Dataset<Row> model, String filter) {
@@ -134,7 +147,10 @@ class SpliceTest {
   }
 
   private static List<String> json(Dataset<Row> rows) {
-    return rows.selectExpr("to_json(struct(*))").collectAsList().stream().map(Lake::text).sorted().toList();
+    return rows.selectExpr("to_json(struct(*))").collectAsList().stream()
+        .map(Lake::text)
+        .sorted()
+        .toList();
   }
 
   private static List<Path> paths(Lake lake) {
@@ -178,7 +194,8 @@ class SpliceTest {
     return DataSplit.builder()
         .withPartition(entry.partition())
         .withBucket(entry.bucket())
-        .withBucketPath(table.store().pathFactory().bucketPath(entry.partition(), entry.bucket()).toString())
+        .withBucketPath(
+            table.store().pathFactory().bucketPath(entry.partition(), entry.bucket()).toString())
         .withDataFiles(List.of(entry.file()))
         .rawConvertible(true)
         .build();
@@ -224,7 +241,11 @@ class SpliceTest {
   void fileIndexesFindTheNewValues(String inManifestUpTo) {
     Lake lake = new Lake();
     Kind.COPY_ON_WRITE.create(
-        lake, 2, 100, "'file-index.bitmap.columns' = 'v'", "'file-index.in-manifest-threshold' = '" + inManifestUpTo + "'");
+        lake,
+        2,
+        100,
+        "'file-index.bitmap.columns' = 'v'",
+        "'file-index.in-manifest-threshold' = '" + inManifestUpTo + "'");
     assertEquals(2, lake.figure("UPDATE t SET v = 7 WHERE id % 10 = 3", "num_files_spliced"));
     lake.sql("DELETE FROM t WHERE id < 20");
     assertEquals(8, lake.rows("SELECT id FROM %s WHERE v = 7", lake.stock("t")).size());

@@ -2,22 +2,23 @@ package io.bucketwise.it;
 
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
-import java.util.concurrent.atomic.AtomicLong;
-import org.junit.jupiter.params.provider.EnumSource;
+
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.apache.spark.sql.Row;
 import java.util.Set;
+import java.util.concurrent.atomic.AtomicLong;
 import org.apache.spark.SparkContext;
-import org.junit.jupiter.api.Test;
-import org.junit.jupiter.params.provider.ValueSource;
 import org.apache.spark.scheduler.SparkListener;
 import org.apache.spark.scheduler.SparkListenerTaskEnd;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.api.java.UDF1;
 import org.apache.spark.sql.functions;
 import org.apache.spark.sql.types.DataTypes;
-import org.apache.spark.sql.api.java.UDF1;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** What statements read, shuffle, report and refuse. */
 class StatementTest {
@@ -30,7 +31,8 @@ class StatementTest {
         "MERGE INTO t USING (SELECT 1 id) s ON t.id = s.id WHEN MATCHED THEN UPDATE SET customer = 'erin'"
       })
   void aRowFollowsItsKeyToAnotherBucket(String statement) {
-    lake.sql("CREATE TABLE t (id INT, customer STRING, amount INT) TBLPROPERTIES ('bucket' = '4', 'bucket-key' = 'customer')");
+    lake.sql(
+        "CREATE TABLE t (id INT, customer STRING, amount INT) TBLPROPERTIES ('bucket' = '4', 'bucket-key' = 'customer')");
     lake.sql("INSERT INTO t VALUES (1, 'alice', 10), (2, 'carol', 20)");
     assertEquals(2, lake.number("SELECT __paimon_bucket FROM t WHERE id = 1"));
     Row result = lake.sql(statement).get(0);
@@ -38,9 +40,11 @@ class StatementTest {
         "num_affected_rows num_updated_rows num_deleted_rows num_inserted_rows num_moved_rows"
             + " num_skipped_rows num_files_read num_files_written num_files_spliced bytes_read bytes_written",
         String.join(" ", result.schema().fieldNames()));
-    assertTrue(Lake.text(result).matches("1 1 0 0 1 0 1 1 0 [1-9]\\d+ [1-9]\\d+"), Lake.text(result));
+    assertTrue(
+        Lake.text(result).matches("1 1 0 0 1 0 1 1 0 [1-9]\\d+ [1-9]\\d+"), Lake.text(result));
     assertEquals(
-        List.of("1 1"), lake.rows("SELECT id, __paimon_bucket FROM %s WHERE customer = 'erin'", lake.stock("t")));
+        List.of("1 1"),
+        lake.rows("SELECT id, __paimon_bucket FROM %s WHERE customer = 'erin'", lake.stock("t")));
   }
 
   @ParameterizedTest
@@ -48,15 +52,19 @@ class StatementTest {
   void unchangedRowsAreNeverShuffled(Kind kind) throws Exception {
     kind.create(lake, 4, 50_000);
     assertEquals(0, shuffledBytes("UPDATE t SET id = id + 100000 WHERE id % 1000 = 0"));
-    String merge = "MERGE INTO t USING range(1, 50000, 1000) s ON t.id = s.id WHEN MATCHED THEN UPDATE SET v = v + 1";
+    String merge =
+        "MERGE INTO t USING (SELECT * FROM range(1, 50000, 1000)) s ON t.id = s.id WHEN MATCHED THEN UPDATE SET v = v + 1";
     assertEquals(0, shuffledBytes(merge));
     lake.set("broadcastThreshold", 0);
     lake.set("driverBufferSize", 0);
     lake.spark.conf().set("spark.sql.autoBroadcastJoinThreshold", -1);
     long toBuckets = shuffledBytes(merge);
-    assertTrue(toBuckets > 0 && toBuckets < 5000, "Only 50 rows may travel, not " + toBuckets + " bytes");
+    assertTrue(
+        toBuckets > 0 && toBuckets < 5000, "Only 50 rows may travel, not " + toBuckets + " bytes");
     lake.set("bucketPruning", false);
-    assertTrue(shuffledBytes(merge) > 100_000, "A plain join shuffles positions, which the metric must show");
+    assertTrue(
+        shuffledBytes(merge) > 100_000,
+        "A plain join shuffles positions, which the metric must show");
     assertEquals(150, lake.number("SELECT sum(v) FROM " + lake.stock("t")));
   }
 
@@ -79,7 +87,8 @@ class StatementTest {
   }
 
   private void createPartitioned() {
-    lake.sql("CREATE TABLE t (id INT, v INT, day INT) PARTITIONED BY (day) TBLPROPERTIES ('bucket' = '4', 'bucket-key' = 'id')");
+    lake.sql(
+        "CREATE TABLE t (id INT, v INT, day INT) PARTITIONED BY (day) TBLPROPERTIES ('bucket' = '4', 'bucket-key' = 'id')");
     lake.sql("INSERT INTO t SELECT id, id, id % 3 FROM range(300)");
     lake.sql("INSERT INTO t SELECT id, id, id % 3 FROM range(300, 600)");
   }
@@ -88,8 +97,10 @@ class StatementTest {
   void onlyFilesThatCanMatchAreReadAndOnlyChangedOnesReplaced() {
     createPartitioned();
     Set<String> before = lake.files("t");
-    assertEquals(1, lake.figure("UPDATE t SET v = v WHERE id = 4 AND day + 1 = 2", "num_files_read"));
-    assertEquals(12, lake.figure("UPDATE t SET v = 0 WHERE v > 299 AND v % 1000 = 999", "num_files_read"));
+    assertEquals(
+        1, lake.figure("UPDATE t SET v = v WHERE id = 4 AND day + 1 = 2", "num_files_read"));
+    assertEquals(
+        12, lake.figure("UPDATE t SET v = 0 WHERE v > 299 AND v % 1000 = 999", "num_files_read"));
     String merge =
         "MERGE INTO t USING (SELECT 4L id, 1 day) s ON t.id = s.id AND t.day = s.day WHEN MATCHED THEN UPDATE SET v = 9";
     assertEquals(1, lake.figure(merge, "num_files_read"));
@@ -102,7 +113,8 @@ class StatementTest {
   @Test
   void deletingPartitionsReadsAndWritesNoData() {
     createPartitioned();
-    assertEquals(List.of("400 0 400 0 0 0 0 0 0 0 0"), lake.rows("DELETE FROM t WHERE day % 2 = 0"));
+    assertEquals(
+        List.of("400 0 400 0 0 0 0 0 0 0 0"), lake.rows("DELETE FROM t WHERE day % 2 = 0"));
     assertEquals(List.of("1"), lake.rows("SELECT DISTINCT day FROM " + lake.stock("t")));
   }
 
@@ -110,7 +122,8 @@ class StatementTest {
   void arrivalsFormOneNewFileInEachBucketAfterItsOthers() {
     createPartitioned();
     lake.set("driverBufferSize", 0);
-    lake.sql("MERGE INTO t USING range(600, 900, 1, 5) s ON false WHEN NOT MATCHED THEN INSERT VALUES (s.id, 0, 1)");
+    lake.sql(
+        "MERGE INTO t USING (SELECT * FROM range(600, 900, 1, 5)) s ON false WHEN NOT MATCHED THEN INSERT (id, v, day) VALUES (s.id, 0, 1)");
     assertEquals(28, lake.files("t").size());
     assertEquals(
         0,
@@ -125,18 +138,22 @@ class StatementTest {
     createPartitioned();
     lake.sql("CREATE TABLE loose (id INT)");
     Lake.assertContains(
-        explain("UPDATE t SET v = 1 WHERE id = 4"),
-        "Bucketwise UPDATE on " + lake.db + ".t: reads 3 partition(s), 3 bucket(s), ");
-    Lake.assertContains(explain("DELETE FROM t WHERE day = 1"), "drops 1 partition(s), 4 bucket(s), 8 file(s)");
+        explain("UPDATE t SET v = 1 WHERE id = 4 AND v + 1 > 0"),
+        "Bucketwise UPDATE on " + lake.db + ".t: reads 1 partition(s), 1 bucket(s), 1 file(s)");
     Lake.assertContains(
-        explain("MERGE WITH SCHEMA EVOLUTION INTO t USING (SELECT 1 id, 2 extra) s ON t.id = s.id WHEN MATCHED THEN UPDATE SET *"),
+        explain("DELETE FROM t WHERE day = 1"), "drops 1 partition(s), 4 bucket(s), 8 file(s)");
+    Lake.assertContains(
+        explain(
+            "MERGE WITH SCHEMA EVOLUTION INTO t USING (SELECT 1 id, 2 extra) s ON t.id = s.id WHEN MATCHED THEN UPDATE SET *"),
         "Bucketwise MERGE");
-    Lake.assertContains(explain("DELETE FROM loose WHERE id = 1"), "Paimon runs", "no fixed bucket");
+    Lake.assertContains(
+        explain("DELETE FROM loose WHERE id = 1"), "Paimon runs", "no fixed bucket");
     lake.set("enabled", false);
     Lake.assertContains(explain("DELETE FROM t WHERE id = 1"), "spark.bucketwise.enabled is false");
     assertEquals(2, lake.snapshotId("t"));
     assertEquals(0, lake.table("t").schema().id());
-    assertEquals(List.of(), lake.sql("DELETE FROM t WHERE id = 1"), "Paimon's command has no result");
+    assertEquals(
+        List.of(), lake.sql("DELETE FROM t WHERE id = 1"), "Paimon's command has no result");
     assertEquals(599, lake.number("SELECT count(*) FROM t"));
   }
 
@@ -148,7 +165,8 @@ class StatementTest {
   void parametersFunctionsAndTheDataFrameApiWork() {
     Kind.COPY_ON_WRITE.create(lake, 2, 3);
     lake.spark.udf().register("twice", (UDF1<Integer, Integer>) n -> 2 * n, DataTypes.IntegerType);
-    lake.spark.sql("UPDATE t SET v = twice(:v) WHERE id = :id", Map.<String, Object>of("v", 4, "id", 1));
+    lake.spark.sql(
+        "UPDATE t SET v = twice(:v) WHERE id = :id", Map.<String, Object>of("v", 4, "id", 1));
     lake.spark.sql("DELETE FROM t WHERE id = ?", new Object[] {0});
     lake.spark
         .sql("SELECT * FROM VALUES (2, 5, 'a'), (3, 6, 'b') AS s(id, v, note)")
@@ -164,23 +182,26 @@ class StatementTest {
 
   @Test
   void aMergeSeesOneTimeAndRunsClausesOnlyOnTheirOwnRows() {
-    lake.sql("CREATE TABLE t (id INT, raw STRING, at TIMESTAMP) TBLPROPERTIES ('bucket' = '1', 'bucket-key' = 'id')");
+    lake.sql(
+        "CREATE TABLE t (id INT, raw STRING, at TIMESTAMP) TBLPROPERTIES ('bucket' = '1', 'bucket-key' = 'id')");
     lake.sql("INSERT INTO t VALUES (1, '5', NULL), (2, 'no number', NULL)");
     lake.sql(
-        "MERGE INTO t USING VALUES (1), (1), (3) AS s(id) ON t.id = s.id WHEN MATCHED AND int(raw) > 9"
+        "MERGE INTO t USING (SELECT * FROM VALUES (1), (1), (3) AS r(id)) s ON t.id = s.id WHEN MATCHED AND int(raw) > 9"
             + " THEN DELETE");
     lake.sql(
-        "MERGE INTO t USING VALUES (1), (3) AS s(id) ON t.id = s.id WHEN MATCHED AND int(raw) > 0 THEN"
+        "MERGE INTO t USING (SELECT * FROM VALUES (1), (3) AS r(id)) s ON t.id = s.id WHEN MATCHED AND int(raw) > 0 THEN"
             + " UPDATE SET at = now() WHEN NOT MATCHED THEN INSERT (id, at) VALUES (s.id, now())");
     assertEquals(List.of("2 1"), lake.rows("SELECT count(at), count(DISTINCT at) FROM t"));
-    String repeated = "MERGE INTO t USING VALUES (1), (1) AS s(id) ON t.id = s.id WHEN MATCHED";
+    String repeated =
+        "MERGE INTO t USING (SELECT * FROM VALUES (1), (1) AS r(id)) s ON t.id = s.id WHEN MATCHED";
     lake.failure("BUCKETWISE_MERGE_CARDINALITY", repeated + " AND s.id = 1 THEN DELETE");
     assertEquals(1, lake.figure(repeated + " THEN DELETE", "num_deleted_rows"));
   }
 
   @Test
   void structFieldsMatchByNameUnderAnAliasToo() {
-    lake.sql("CREATE TABLE t (id INT, s STRUCT<a: INT, b: INT>) TBLPROPERTIES ('bucket' = '1', 'bucket-key' = 'id')");
+    lake.sql(
+        "CREATE TABLE t (id INT, s STRUCT<a: INT, b: INT>) TBLPROPERTIES ('bucket' = '1', 'bucket-key' = 'id')");
     lake.sql("INSERT INTO t VALUES (1, named_struct('a', 1, 'b', 2))");
     lake.sql("CREATE TEMPORARY VIEW flipped AS SELECT 1 id, named_struct('b', 20, 'a', 10) s");
     lake.sql("UPDATE t x SET s = (SELECT first(s) FROM flipped)");
@@ -192,14 +213,17 @@ class StatementTest {
     Kind.COPY_ON_WRITE.create(lake, 2, 0);
     lake.failure("UNRESOLVED_COLUMN.WITH_SUGGESTION", "UPDATE t SET w = 1");
     lake.failure("UNRESOLVED_COLUMN.WITH_SUGGESTION", "DELETE FROM t WHERE w = 1");
-    lake.failure("UNRESOLVED_COLUMN.WITH_SUGGESTION", "MERGE INTO t USING range(1) s ON t.w = s.id WHEN MATCHED THEN DELETE");
+    lake.failure(
+        "UNRESOLVED_COLUMN.WITH_SUGGESTION",
+        "MERGE INTO t USING (SELECT * FROM range(1)) s ON t.w = s.id WHEN MATCHED THEN DELETE");
     lake.failure("DATATYPE_MISMATCH.CAST_WITHOUT_SUGGESTION", "UPDATE t SET v = array(1)");
     lake.failure("BUCKETWISE_INVALID_ASSIGNMENT", "UPDATE t SET v = max(v)");
     lake.failure("BUCKETWISE_INVALID_ASSIGNMENT", "UPDATE t SET v = 1, v = 2");
     lake.failure("BUCKETWISE_INVALID_ASSIGNMENT", "UPDATE t SET __paimon_bucket = 1");
     lake.failure("BUCKETWISE_INVALID_CONDITION", "DELETE FROM t WHERE id + 1");
     lake.set("maxRetries", "many");
-    Lake.assertContains(lake.failure("BUCKETWISE_INVALID_OPTION", "DELETE FROM t"), "maxRetries", "'many'");
+    Lake.assertContains(
+        lake.failure("BUCKETWISE_INVALID_OPTION", "DELETE FROM t"), "maxRetries", "'many'");
     assertEquals(0, lake.snapshotId("t"));
   }
 
@@ -209,9 +233,10 @@ class StatementTest {
     lake.spark.conf().set("spark.paimon.write.merge-schema.type-widening", true);
     lake.failure(
         "BUCKETWISE_UNSUPPORTED_CHANGE",
-        "MERGE WITH SCHEMA EVOLUTION INTO t USING range(1) s ON t.id = s.id WHEN MATCHED THEN UPDATE SET *");
+        "MERGE WITH SCHEMA EVOLUTION INTO t USING (SELECT * FROM range(1)) s ON t.id = s.id WHEN MATCHED THEN UPDATE SET *");
     lake.sql("ALTER TABLE t SET TBLPROPERTIES ('query-auth.enabled' = 'true')");
-    Lake.assertContains(lake.failure("BUCKETWISE_UNSUPPORTED_CHANGE", "UPDATE t SET id = 7"), "`id`", "query-auth");
+    Lake.assertContains(
+        lake.failure("BUCKETWISE_UNSUPPORTED_CHANGE", "UPDATE t SET id = 7"), "`id`", "query-auth");
     lake.sql("ALTER TABLE t UNSET TBLPROPERTIES ('query-auth.enabled')");
     lake.spark.conf().set("spark.paimon.scan.snapshot-id", 1);
     lake.failure("BUCKETWISE_UNSUPPORTED_CHANGE", "DELETE FROM t");
@@ -223,10 +248,18 @@ class StatementTest {
   void externalPathsAreHonoured(Kind kind) throws IOException {
     java.nio.file.Path elsewhere = Lake.temporaryDirectory();
     kind.create(
-        lake, 2, 10, "'data-file.external-paths' = 'file:" + elsewhere + "'", "'data-file.external-paths.strategy' = 'round-robin'");
+        lake,
+        2,
+        10,
+        "'data-file.external-paths' = 'file:" + elsewhere + "'",
+        "'data-file.external-paths.strategy' = 'round-robin'");
     lake.sql("UPDATE t SET id = id + 100, v = 1 WHERE id < 5");
-    assertEquals(List.of("10 545 5"), lake.rows("SELECT count(*), sum(id), sum(v) FROM " + lake.stock("t")));
-    assertEquals(0, lake.number("SELECT count(*) FROM `t$files` WHERE NOT contains(file_path, '%s')", elsewhere));
+    assertEquals(
+        List.of("10 545 5"), lake.rows("SELECT count(*), sum(id), sum(v) FROM " + lake.stock("t")));
+    assertEquals(
+        0,
+        lake.number(
+            "SELECT count(*) FROM `t$files` WHERE NOT contains(file_path, '%s')", elsewhere));
   }
 
   @Test

@@ -11,7 +11,13 @@ import org.apache.spark.sql.connector.catalog.TableCatalog;
 /** Our procedures, by name. */
 public final class Procedures {
   private static final Map<String, Function<TableCatalog, CheckedProcedure>> BY_NAME =
-      Map.of("check_buckets", CheckBuckets::new, "repair_buckets", RepairBuckets::new);
+      Map.of(
+          "check_buckets",
+          CheckBuckets::new,
+          "repair_buckets",
+          RepairBuckets::new,
+          "compact_lookup",
+          CompactLookup::new);
 
   private Procedures() {}
 

@@ -1,0 +1,73 @@
+package io.bucketwise.commit;
+
+import io.bucketwise.scan.MergedCursor;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.apache.paimon.Snapshot;
+import org.apache.paimon.data.BinaryRow;
+import org.apache.paimon.data.InternalRow;
+import org.apache.paimon.io.CompactIncrement;
+import org.apache.paimon.manifest.FileKind;
+import org.apache.paimon.manifest.ManifestEntry;
+import org.apache.paimon.table.FileStoreTable;
+import org.apache.paimon.table.sink.CommitMessageImpl;
+import org.apache.paimon.utils.Pair;
+
+/** When a compaction may still be committed. Rows that were written meanwhile never stop it. */
+public final class CompactionConflicts {
+  private CompactionConflicts() {}
+
+  public static ConflictCheck of(FileStoreTable table, List<CommitMessageImpl> messages) {
+    Map<Pair<BinaryRow, Integer>, CompactIncrement> changes = new HashMap<>();
+    messages.forEach(m -> changes.put(Pair.of(m.partition(), m.bucket()), m.compactIncrement()));
+    if (table.primaryKeys().isEmpty() || table.coreOptions().deletionVectorsEnabled()) {
+      return anyRewriteOf(changes.keySet());
+    }
+    Comparator<InternalRow> keyOrder = MergedCursor.keyOrder(table);
+    return commits -> {
+      for (OtherCommit other : commits) {
+        for (ManifestEntry entry : other.files()) {
+          CompactIncrement ours = changes.get(Pair.of(entry.partition(), entry.bucket()));
+          if (ours != null && entry.kind() == FileKind.DELETE && isInput(entry, ours)) {
+            throw Conflict.with(other.snapshot(), "replaced a file that was being compacted");
+          } else if (ours != null
+              && entry.kind() == FileKind.ADD
+              && overlaps(entry, ours, keyOrder)) {
+            throw Conflict.with(other.snapshot(), "wrote the same keys to level " + entry.level());
+          }
+        }
+      }
+    };
+  }
+
+  /** Paimon doesn't notice when another commit replaces a bucket's deletion vectors. */
+  public static ConflictCheck anyRewriteOf(Set<Pair<BinaryRow, Integer>> buckets) {
+    return commits -> {
+      for (OtherCommit other : commits) {
+        if (other.kind() != Snapshot.CommitKind.APPEND
+            && !Collections.disjoint(other.buckets(), buckets)) {
+          throw Conflict.with(other.snapshot(), "rewrote a bucket that was being compacted");
+        }
+      }
+    };
+  }
+
+  private static boolean isInput(ManifestEntry entry, CompactIncrement ours) {
+    return ours.compactBefore().stream().anyMatch(file -> file.fileName().equals(entry.fileName()));
+  }
+
+  private static boolean overlaps(
+      ManifestEntry entry, CompactIncrement ours, Comparator<InternalRow> keyOrder) {
+    return entry.level() > 0
+        && ours.compactAfter().stream()
+            .anyMatch(
+                file ->
+                    file.level() == entry.level()
+                        && keyOrder.compare(file.minKey(), entry.maxKey()) <= 0
+                        && keyOrder.compare(entry.minKey(), file.maxKey()) <= 0);
+  }
+}

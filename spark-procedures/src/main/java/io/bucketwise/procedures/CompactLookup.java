@@ -1,0 +1,85 @@
+package io.bucketwise.procedures;
+
+import io.bucketwise.catalyst.AfterCommit;
+import io.bucketwise.engine.BucketCompaction;
+import io.bucketwise.engine.CompactionJob;
+import io.bucketwise.engine.LookupPurge;
+import io.bucketwise.lookup.LookupSettings;
+import io.bucketwise.scan.BucketFiles;
+import io.bucketwise.scan.ReadScope;
+import io.bucketwise.scan.SnapshotFiles;
+import io.bucketwise.table.Eligibility;
+import io.bucketwise.table.TableError;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Function;
+import org.apache.paimon.CoreOptions;
+import org.apache.paimon.data.BinaryRow;
+import org.apache.paimon.table.FileStoreTable;
+import org.apache.paimon.table.Table;
+import org.apache.paimon.utils.Filter;
+import org.apache.spark.SparkContext;
+import org.apache.spark.sql.connector.catalog.TableCatalog;
+
+/** {@code sys.compact_lookup}: compacts level 0, with the changelog from cached lookup files. */
+final class CompactLookup extends TableProcedure {
+  private static final String RESULT =
+      "partition STRING, bucket INT, num_files_selected BIGINT, num_files_kept BIGINT,"
+          + " bytes_rewritten BIGINT, num_changelog_rows BIGINT, num_lookup_files_built BIGINT,"
+          + " num_lookup_files_reused BIGINT, history_bytes_read BIGINT, policy STRING";
+
+  CompactLookup(TableCatalog catalog) {
+    super(catalog, List.of(TABLE, PARTITIONS, WHERE), RESULT);
+  }
+
+  @Override
+  List<Object[]> run(Call call) {
+    FileStoreTable table = call.table(CompactLookup::obstacle);
+    if (table.coreOptions().toConfiguration().contains(CoreOptions.LOOKUP_CACHE_MAX_DISK_SIZE)) {
+      throw TableError.INVALID_OPTION.refuse(
+          "compact_lookup cannot honour lookup.cache-max-disk-size, which is set on %s. Unset it, and bound the cache with the catalog option local-cache.max-size."
+              .formatted(table.fullName()));
+    }
+    Filter<BinaryRow> partitions = call.partitions(table);
+    Function<SnapshotFiles, List<BucketFiles>> listing =
+        snapshot -> snapshot.in(ReadScope.of(table, null, partitions, false));
+    Optional<String> obstacle = LookupSettings.obstacle(table);
+    SparkContext spark = call.spark().sparkContext();
+    List<BucketCompaction> results =
+        new CompactionJob(spark, table, call.settings())
+            .run(listing, bucket -> obstacle.isPresent() || hasLevelZero(bucket), false);
+    AfterCommit.compacted(call.spark(), table, CompactionJob.changesOf(results));
+    boolean wholeTable = call.text(PARTITIONS) == null && call.text(WHERE) == null;
+    LookupPurge.run(spark, table, listing.apply(SnapshotFiles.latest(table)), wholeTable);
+    String policy = obstacle.map(reason -> "paimon (" + reason + ")").orElse("cached lookup");
+    return results.stream()
+        .map(
+            result ->
+                new Object[] {
+                  Call.partitionName(table, result.bucket().partition()),
+                  result.bucket().bucket(),
+                  result.filesSelected(),
+                  result.fileCount() - result.filesSelected(),
+                  result.bytesRewritten(),
+                  result.changelogRows(),
+                  result.lookups().filesBuilt(),
+                  result.lookups().filesReused(),
+                  result.lookups().bytesRead(),
+                  policy
+                })
+        .sorted(Call.byBucket())
+        .toList();
+  }
+
+  private static Optional<String> obstacle(Table table) {
+    return Eligibility.storageObstacle(table)
+        .or(
+            () ->
+                Optional.of("it has no primary key")
+                    .filter(reason -> table.primaryKeys().isEmpty()));
+  }
+
+  private static boolean hasLevelZero(BucketFiles bucket) {
+    return bucket.files().stream().anyMatch(file -> file.meta().level() == 0);
+  }
+}
