@@ -83,6 +83,7 @@
           <configuration>
             <scalaVersion>${scala.version}</scalaVersion>
             <recompileMode>all</recompileMode>
+            <checkMultipleScalaVersions>false</checkMultipleScalaVersions>
             <jvmArgs>
               <jvmArg>-XX:TieredStopAtLevel=1</jvmArg>
               <jvmArg>-XX:+UseSerialGC</jvmArg>

@@ -11,6 +11,7 @@ import io.bucketwise.scan.SnapshotFiles;
 import io.bucketwise.scan.StoredFile;
 import io.bucketwise.table.Settings;
 import java.io.FileNotFoundException;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.OptionalLong;
@@ -47,14 +48,11 @@ public final class InsertGuard implements InsertGate {
   }
 
   public static FileStoreTable guard(FileStoreTable table) {
-    return GatedEnvironment.gated(
-        table,
-        Map.of(
-            CoreOptions.WRITE_ONLY.key(),
-            "true",
-            CoreOptions.FULL_COMPACTION_DELTA_COMMITS.key(),
-            "0"),
-        new InsertGuard(table));
+    Map<String, String> options = new HashMap<>(Map.of(CoreOptions.WRITE_ONLY.key(), "true"));
+    if (table.coreOptions().fullCompactionDeltaCommits() != null) {
+      options.put(CoreOptions.FULL_COMPACTION_DELTA_COMMITS.key(), "0");
+    }
+    return GatedEnvironment.gated(table, options, new InsertGuard(table));
   }
 
   @Override

@@ -39,7 +39,7 @@ public final class Main {
       return true;
     }
     List<Script> scripts = arguments.scripts();
-    if (scripts.isEmpty() && System.console() == null) {
+    if (scripts.isEmpty() && !Progress.onTerminal()) {
       scripts = List.of(Script.decode("standard input", System.in.readAllBytes()));
     }
     scripts.forEach(Script::statements);

@@ -14,7 +14,7 @@ import scala.Option;
 final class Progress implements AutoCloseable {
   private final SparkStatusTracker tracker;
   private final PrintStream out;
-  private final boolean inPlace = System.console() != null;
+  private final boolean inPlace = onTerminal();
   private final long start = System.nanoTime();
   private final ScheduledExecutorService timer = Executors.newSingleThreadScheduledExecutor();
   private final Future<?> ticks;
@@ -25,6 +25,11 @@ final class Progress implements AutoCloseable {
     this.out = out;
     this.ticks =
         timer.scheduleAtFixedRate(this::show, inPlace ? 2 : 5, inPlace ? 1 : 5, TimeUnit.SECONDS);
+  }
+
+  @SuppressWarnings("SystemConsoleNull") // That changes in Java 22, which Spark 4.0 doesn't run on.
+  static boolean onTerminal() {
+    return System.console() != null;
   }
 
   double seconds() {

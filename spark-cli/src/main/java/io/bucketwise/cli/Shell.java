@@ -75,7 +75,7 @@ record Shell(SparkSession spark, PrintStream out, PrintStream err) {
   static String describe(Throwable error) {
     if (error instanceof AnalysisException analysis) {
       return error instanceof org.apache.spark.sql.catalyst.parser.ParseException
-          ? analysis.getMessage().strip()
+          ? String.valueOf(analysis.getMessage()).strip()
           : analysis.getSimpleMessage();
     }
     boolean classified = error instanceof SparkThrowable known && known.getCondition() != null;

@@ -44,7 +44,8 @@ public final class Retries {
 
   private static void pause(Settings settings, int retries) {
     long shortest = Math.min(settings.retryMinWaitMillis(), settings.retryMaxWaitMillis());
-    double longest = Math.min(settings.retryMaxWaitMillis(), shortest * Math.pow(2, retries + 1));
+    double longest =
+        Math.min((double) settings.retryMaxWaitMillis(), shortest * Math.pow(2, retries + 1));
     try {
       Thread.sleep(
           shortest + (long) (ThreadLocalRandom.current().nextDouble() * (longest - shortest)));

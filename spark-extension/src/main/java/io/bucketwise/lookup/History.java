@@ -11,8 +11,8 @@ import java.io.Serializable;
 import java.nio.file.Files;
 import java.util.ArrayList;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.HashSet;
-import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
@@ -60,7 +60,7 @@ public final class History implements Closeable {
   private final PersistProcessor<KeyValue> values;
   private final String encoding;
   private final NavigableMap<Integer, Level> levels = new TreeMap<>();
-  private final Map<StoredFile, LookupFile> open = new IdentityHashMap<>();
+  private final Map<StoredFile, LookupFile> open = new HashMap<>();
   private final Set<StoredFile> built = new HashSet<>();
   private final Set<StoredFile> reused = new HashSet<>();
 

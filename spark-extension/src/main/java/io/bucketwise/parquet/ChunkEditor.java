@@ -3,7 +3,6 @@ package io.bucketwise.parquet;
 import static java.util.Objects.requireNonNull;
 
 import java.io.IOException;
-import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -233,9 +232,9 @@ public final class ChunkEditor {
     BytesInput bytes;
     int size;
     if (unchanged == null) {
-      ByteBuffer encoded = chunk.format().encode(page);
-      size = encoded.limit();
-      bytes = codecs.compress(chunk.codec(), encoded.array(), size);
+      PageFormat.Encoded encoded = chunk.format().encode(page);
+      size = encoded.length();
+      bytes = codecs.compress(chunk.codec(), encoded.data(), size);
     } else {
       size = unchanged.size();
       bytes = chunk.compressedBytes(unchanged);

@@ -21,7 +21,7 @@ record Page(
     PlainValues values,
     @Nullable int[] ids) {
 
-  /** The index in {@code values} of the page's n-th value. */
+  /** The index among the plain values of the page's n-th value. */
   int indexOf(int value) {
     return ids == null ? value : ids[value];
   }

@@ -1,7 +1,6 @@
 package io.bucketwise.parquet;
 
 import java.io.IOException;
-import java.nio.ByteBuffer;
 import javax.annotation.Nullable;
 import org.apache.paimon.shade.org.apache.parquet.column.ColumnDescriptor;
 import org.apache.paimon.shade.org.apache.parquet.schema.PrimitiveType;
@@ -52,8 +51,10 @@ final class PageFormat {
     return new Page(rows, entries, present, repetitions, definitions, values, null);
   }
 
-  /** Returns the page's bytes, up to the buffer's limit. */
-  ByteBuffer encode(Page page) {
+  /** A page's bytes are the first {@code length} of the array. */
+  record Encoded(byte[] data, int length) {}
+
+  Encoded encode(Page page) {
     int[] ids = page.ids();
     PlainValues values = page.values();
     int idWidth = RunLengths.bitWidth(Math.max(0, values.size() - 1));
@@ -78,7 +79,7 @@ final class PageFormat {
       System.arraycopy(values.data(), values.entryStart(0), out, at, values.byteSize());
       at += values.byteSize();
     }
-    return ByteBuffer.wrap(out, 0, at);
+    return new Encoded(out, at);
   }
 
   private static int putLevels(@Nullable int[] levels, int entries, int max, byte[] out, int at) {

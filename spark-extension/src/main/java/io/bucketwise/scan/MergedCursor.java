@@ -30,8 +30,8 @@ import org.apache.paimon.utils.UserDefinedSeqComparator;
 
 /**
  * The latest version of each key in some files of one bucket, in key order, as the deduplicate
- * merge engine picks it. Paimon's merge reader doesn't say which file and position a row came from,
- * and without that its other columns could not be fetched later.
+ * merge engine picks it (or the first, under first-row). Paimon's merge reader doesn't say which
+ * file and position a row came from, and without that its other columns could not be fetched later.
  */
 public final class MergedCursor implements RowCursor {
   private final DataFileReader reader;
@@ -41,6 +41,7 @@ public final class MergedCursor implements RowCursor {
   private final boolean keepRetractions;
   private final boolean ignoreRetractions;
   private final boolean orderedBySnapshot;
+  private final boolean firstRowWins;
   private final RecordComparator keyOrder;
   private final @Nullable UserDefinedSeqComparator versionOrder;
   private final List<Run> runs = new ArrayList<>();
@@ -70,6 +71,7 @@ public final class MergedCursor implements RowCursor {
     this.keepRetractions = keepRetractions;
     this.ignoreRetractions = options.ignoreDelete();
     this.orderedBySnapshot = options.snapshotSequenceOrdering();
+    this.firstRowWins = options.mergeEngine() == CoreOptions.MergeEngine.FIRST_ROW;
     this.keyOrder =
         CodeGenUtils.newRecordComparator(readType.getFieldTypes(), readType.getFieldIndices(keys));
     this.versionOrder = UserDefinedSeqComparator.create(readType, options);
@@ -133,7 +135,7 @@ public final class MergedCursor implements RowCursor {
     while (!waiting.isEmpty()
         && (current.isEmpty() || compareKeys(current.get(0), waiting.element()) == 0)) {
       Run run = waiting.remove();
-      current.add(current.isEmpty() || isLater(run, current.get(0)) ? 0 : current.size(), run);
+      current.add(current.isEmpty() || wins(run, current.get(0)) ? 0 : current.size(), run);
     }
     return !current.isEmpty();
   }
@@ -142,9 +144,10 @@ public final class MergedCursor implements RowCursor {
     return keyOrder.compare(left.row, right.row);
   }
 
-  private boolean isLater(Run left, Run right) {
+  private boolean wins(Run left, Run right) {
     int order = versionOrder == null ? 0 : versionOrder.compare(left.row, right.row);
-    return order == 0 ? left.sequenceNumber() > right.sequenceNumber() : order > 0;
+    boolean later = order == 0 ? left.sequenceNumber() > right.sequenceNumber() : order > 0;
+    return later != firstRowWins;
   }
 
   public boolean isRetraction() {

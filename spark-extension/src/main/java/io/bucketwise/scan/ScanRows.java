@@ -7,7 +7,7 @@ import java.io.Closeable;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.Arrays;
-import java.util.IdentityHashMap;
+import java.util.HashMap;
 import java.util.Iterator;
 import java.util.Map;
 import java.util.NoSuchElementException;
@@ -55,7 +55,7 @@ public final class ScanRows implements Iterator<InternalRow>, Closeable {
   private final boolean[] isBigint;
   private final ToSpark[] partitionFields;
   private final View view = new View();
-  private final Map<StoredFile, Integer> fileNumbers = new IdentityHashMap<>();
+  private final Map<StoredFile, Integer> fileNumbers = new HashMap<>();
   private @Nullable RowCursor cursor;
   private DataGetters row = BinaryRow.EMPTY_ROW;
   private boolean ready;

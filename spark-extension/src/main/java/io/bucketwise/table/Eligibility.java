@@ -29,6 +29,16 @@ public final class Eligibility {
     return storageObstacle(table).or(() -> mergeEngineObstacle((FileStoreTable) table));
   }
 
+  /**
+   * The same for a MERGE that only inserts. A first-row table never changes a stored row, so that
+   * much is exact on it too.
+   */
+  public static Optional<String> insertObstacle(FileStoreTable table) {
+    return table.coreOptions().mergeEngine() == CoreOptions.MergeEngine.FIRST_ROW
+        ? storageObstacle(table)
+        : obstacle(table);
+  }
+
   /** Why we cannot even read and write the table's files directly. */
   public static Optional<String> storageObstacle(Table candidate) {
     if (!(candidate instanceof FileStoreTable table)) {

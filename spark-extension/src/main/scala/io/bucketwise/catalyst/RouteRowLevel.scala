@@ -26,7 +26,7 @@ class RouteRowLevel(session: SparkSession) extends Rule[LogicalPlan] {
       case statement if RouteRowLevel.isRowLevel(statement) && statement.childrenResolved =>
         statement.children.head match {
           case PaimonTable(relation, table) if Settings.enabled(conf) =>
-            if (Eligibility.obstacle(table).isEmpty) {
+            if (obstacle(statement, table).isEmpty) {
               hold(statement, relation, InsertGate.remove(table))
             } else {
               HandedBack.refuseIfUnsafe(statement, table)
@@ -36,6 +36,11 @@ class RouteRowLevel(session: SparkSession) extends Rule[LogicalPlan] {
           case _ => statement
         }
     }
+
+  private def obstacle(statement: LogicalPlan, table: FileStoreTable) = statement match {
+    case MergeIntoTable(_, _, _, Seq(), _, Seq(), _) => Eligibility.insertObstacle(table)
+    case _ => Eligibility.obstacle(table)
+  }
 
   private def isHeldAndResolved(statement: LogicalPlan): Boolean =
     statement.expressions.exists(_.isInstanceOf[Hold]) && statement.expressions.forall {

@@ -2,6 +2,7 @@ package io.bucketwise.it;
 
 import static org.junit.jupiter.api.Assertions.assertEquals;
 
+import java.io.Closeable;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -156,11 +157,16 @@ class ConcurrencyTest {
               }
             },
             task -> new Thread(task).start());
-    // The statement lasts until the writer has committed three times, and may not run again.
-    SlowCondition.register(lake, () -> writes.get() >= 3 || steady.isDone());
-    lake.set("maxRetries", 0);
-    try {
-      assertEquals(10, lake.figure("DELETE FROM t WHERE slow(id) < 10", "num_deleted_rows"));
+    Lake eraser = lake.beside("hooked");
+    eraser.set("maxRetries", 0);
+    Runnable awaitThreeWrites =
+        () -> {
+          for (int start = writes.get(); writes.get() < start + 3 && !steady.isDone(); ) {
+            LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(10));
+          }
+        };
+    try (Closeable hook = HookedFileIO.beforeNextCommit(awaitThreeWrites)) {
+      assertEquals(10, eraser.figure("DELETE FROM t WHERE id % 200 < 10", "num_deleted_rows"));
     } finally {
       done.set(true);
       steady.join();

@@ -162,6 +162,7 @@ class ConflictTest {
     other.sql("INSERT INTO t SELECT id, 0 FROM range(100, 9000)");
     other.sql("CALL sys.compact(table => '%s.t')", lake.db);
     other.sql("INSERT INTO t VALUES (4, 0)");
+    other.sql("INSERT INTO t VALUES (10000, 0)");
     String error = race("CALL sys.compact(table => '$db.t')", "DELETE FROM t WHERE id = 1");
     assertTrue(error.isEmpty() || error.contains("onflict"), error);
     assertEquals(

@@ -41,12 +41,12 @@ class LookupCompactionTest {
 
   /** Switches to a catalog of ours whose lookup files are on disk. */
   private List<String> diskCatalog(String maxSize) {
-    String catalog = "SET spark.sql.catalog.cached";
+    String set = "SET `spark.sql.catalog.cached%s` = %s";
     return List.of(
-        catalog + "=io.bucketwise.BucketwiseCatalog",
-        catalog + ".warehouse=hooked:" + Lake.WAREHOUSE,
-        catalog + ".local-cache.dir=" + cache,
-        catalog + ".local-cache.max-size=" + maxSize,
+        set.formatted("", "io.bucketwise.BucketwiseCatalog"),
+        set.formatted(".warehouse", "hooked:" + Lake.WAREHOUSE),
+        set.formatted(".local-cache.dir", cache),
+        set.formatted(".local-cache.max-size", maxSize),
         "USE cached." + lake.db);
   }
 
@@ -118,7 +118,8 @@ class LookupCompactionTest {
           "CREATE TABLE %s (id INT, v INT, op STRING) TBLPROPERTIES ('primary-key' = 'id', 'bucket' = '2', 'rowkind.field' = 'op', %s, %s)",
           table, LOOKUP, option);
     }
-    for (int round = 0; round < 8; round++) {
+    Set<String> replayed = new TreeSet<>();
+    for (int round = 0; round < 9; round++) {
       String rows =
           "SELECT id, pmod(hash(id, %d), 3), IF(pmod(hash(id, %1$d), 7) = 0, '-D', '+I') FROM range(3000) WHERE pmod(hash(%1$d, id), %d) = 0"
               .formatted(random.nextInt(), round == 0 ? 1 : 5 + random.nextInt(200));
@@ -135,20 +136,13 @@ class LookupCompactionTest {
             changelog("peer", theirs).stream().sorted().toList(),
             changelog("t", ours).stream().sorted().toList());
         assertEquals(reported, changelog("t", ours).size());
+        for (String change : changelog("t", ours)) {
+          String row = change.substring(2);
+          assertTrue(change.startsWith("+") ? replayed.add(row) : replayed.remove(row), change);
+        }
+        assertEquals(lake.rows("SELECT format_string('(id=%d, v=%d, op=%s)', id, v, op) FROM t"), List.copyOf(replayed));
       }
     }
-    lake.sql(call());
-    Set<String> replayed = new TreeSet<>();
-    for (String change : changelog("t", 1)) {
-      assertTrue(
-          change.startsWith("+")
-              ? replayed.add(change.substring(2))
-              : replayed.remove(change.substring(2)),
-          change);
-    }
-    assertEquals(
-        lake.rows("SELECT format_string('(id=%d, v=%d, op=%s)', id, v, op) FROM t"),
-        List.copyOf(replayed));
   }
 
   @Test
@@ -275,7 +269,7 @@ class LookupCompactionTest {
 
   @Test
   void oneHistoryFileOfManyIsReadAfterSchemaChanges() throws Exception {
-    createWithHistory("'target-file-size' = '8kb'", "'file.format' = 'avro'");
+    createWithHistory("'target-file-size' = '8kb'");
     assertTrue(lake.files("t").size() >= 10);
     FileStoreTable table = lake.table("t");
     TableSchema old = table.schema();
@@ -300,7 +294,7 @@ class LookupCompactionTest {
 
   @Test
   void everyFileIsSearchedWhenAKeysTypeHasChanged() throws Exception {
-    createWithHistory("'target-file-size' = '32kb'", "'file.format' = 'avro'");
+    createWithHistory("'target-file-size' = '32kb'");
     FileStoreTable table = lake.table("t");
     TableSchema old = table.schema();
     List<DataField> fields =

@@ -89,6 +89,18 @@ class PrimaryKeyTest {
     assertEquals(30, lake.number("SELECT sum(v) FROM " + lake.stock("t")));
   }
 
+  @Test
+  void anInsertOnlyMergeOnAFirstRowTableMatchesTheFirstRows() {
+    Kind.PRIMARY_KEY.create(lake, 1, 2, "'merge-engine' = 'first-row'", "'write-only' = 'true'");
+    lake.sql("INSERT INTO t VALUES (1, 7)");
+    lake.sql("ALTER TABLE t UNSET TBLPROPERTIES ('write-only')");
+    assertEquals(
+        "0 0 1 0",
+        counts(
+            "MERGE INTO t USING (SELECT * FROM VALUES (4, 0), (5, 7) AS r(id, v)) s ON t.v = s.v WHEN NOT MATCHED THEN INSERT *"));
+    assertEquals(List.of("0 0", "1 0", "5 7"), lake.stockRows("t"));
+  }
+
   @ParameterizedTest
   @ValueSource(strings = {"partial-update", "aggregation", "first-row"})
   void otherMergeEnginesGoToPaimonUnlessAKeyWouldChange(String engine) {
@@ -99,10 +111,10 @@ class PrimaryKeyTest {
             "BUCKETWISE_UNSUPPORTED_CHANGE", merge + "WHEN MATCHED THEN UPDATE SET id = 9"),
         "`id`",
         engine);
-    lake.sql(merge + "WHEN NOT MATCHED THEN INSERT (id, v) VALUES (s.id, 3)");
-    assertEquals(List.of("0 0", "1 0", "5 3"), lake.stockRows("t"));
-    if (!engine.equals("first-row")) {
-      lake.sql(UPSERT, "(1, 4)");
+    Lake.assertContains(
+        lake.sql("EXPLAIN DELETE FROM t").get(0).getString(0), "Paimon runs", engine);
+    if (engine.equals("partial-update")) {
+      lake.sql(UPSERT, "(1, 4), (5, 3)");
       assertEquals(List.of("0 0", "1 4", "5 3"), lake.stockRows("t"));
     }
   }

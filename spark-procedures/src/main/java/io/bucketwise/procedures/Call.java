@@ -126,7 +126,7 @@ record Call(TableCatalog catalog, List<ProcedureParameter> parameters, InternalR
     return predicate == null ? partition -> true : predicate::test;
   }
 
-  /** As the {@code partitions} argument takes it, such as {@code day=1,hour=2}. */
+  /** As a call's argument takes it, such as {@code day=1,hour=2}. */
   static String partitionName(FileStoreTable table, BinaryRow partition) {
     return table
         .store()
