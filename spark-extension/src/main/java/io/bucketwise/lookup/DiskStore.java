@@ -67,6 +67,7 @@ final class DiskStore implements LookupStore {
           Files.deleteIfExists(fileOf(key).toPath());
           if (draft.length() <= maxBytes) {
             evictDownTo(maxBytes - draft.length());
+            draft.setLastModified(System.currentTimeMillis());
             Files.move(draft.toPath(), fileOf(key).toPath(), StandardCopyOption.ATOMIC_MOVE);
           }
           return true;

@@ -31,6 +31,7 @@ class LookupStoreTest {
 
   private void put(LookupStore store, String name, int size) {
     try {
+      Thread.sleep(3);
       File draft = store.newDraft(directory.toFile());
       Files.writeString(draft.toPath(), name.substring(0, 1).repeat(size));
       store.publish(key(name), draft);

@@ -1,0 +1,65 @@
+package io.bucketwise.it;
+
+import java.nio.file.Path;
+import org.apache.spark.sql.connector.catalog.TableCatalog;
+
+/** The docs run, and agree with the code. */
+class DocsTest {
+  private static final Path DOCS = Path.of(System.getProperty("bucketwise.root"), "docs");
+  private static final Pattern SQL_BLOCK = Pattern.compile("```sql\n(.*?)```", Pattern.DOTALL);
+
+  private static String page(String name) throws IOException {
+    return Files.readString(DOCS.resolve(name));
+  }
+
+  static List<String> pagesWithSql() throws IOException {
+    List<String> pages = new ArrayList<>();
+    for (String name : DOCS.toFile().list((directory, file) -> file.endsWith(".md"))) {
+      if (SQL_BLOCK.matcher(page(name)).find()) {
+        pages.add(name);
+      }
+    }
+    return pages;
+  }
+
+  @ParameterizedTest
+  @MethodSource("pagesWithSql")
+  void everySqlBlockRunsAndLeavesHealthyTables(String name) throws IOException {
+    Lake lake = new Lake();
+    for (MatchResult block : SQL_BLOCK.matcher(page(name)).results().toList()) {
+      Stream.of(block.group(1).split(";\n")).filter(sql -> !sql.isBlank()).forEach(lake::sql);
+    }
+    for (Row table : lake.sql("SHOW TABLES")) {
+      assertEquals(List.of("0 0 0"), lake.rows("CALL sys.repair_buckets(table => '%s', dry_run => true)", table.get(1)));
+    }
+  }
+
+  @Test
+  void theOptionsAndTheirDefaultsAreThoseOfTheCode() throws IOException {
+    assertEquals(
+        Settings.DEFAULTS,
+        Pattern.compile("\\| `spark\\.bucketwise\\.(\\w+)` \\|([^|]*)\\|")
+            .matcher(page("configuration.md"))
+            .results()
+            .collect(Collectors.toMap(row -> row.group(1), row -> row.group(2).replace("`", "").trim())));
+  }
+
+  @Test
+  void everyProcedureErrorAndFigureIsDocumented() throws IOException {
+    String procedures = page("procedures.md");
+    TableCatalog catalog = (TableCatalog) new Lake().spark.sessionState().catalogManager().catalog("lake");
+    for (String name : Procedures.names()) {
+      CheckedProcedure procedure = Procedures.load(name, catalog).orElseThrow();
+      Lake.assertContains(procedures, "## sys." + name);
+      Stream.concat(
+              Stream.of(procedure.parameters()).map(ProcedureParameter::name),
+              Stream.of(procedure.outputType().fieldNames()))
+          .forEach(word -> Lake.assertContains(procedures, "`" + word + "`"));
+    }
+    String reference = page("sql.md");
+    Stream.<ErrorKind[]>of(TableError.values(), ChangeError.values(), CommitError.values(), CallError.values())
+        .flatMap(Stream::of)
+        .forEach(kind -> Lake.assertContains(reference, "`" + kind.condition() + "` | " + kind.sqlState()));
+    Stream.of(Counts.Figure.values()).forEach(figure -> Lake.assertContains(reference, "`" + figure.column() + "`"));
+  }
+}
