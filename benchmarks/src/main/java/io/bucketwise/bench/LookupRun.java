@@ -57,10 +57,12 @@ record LookupRun(
               .sql("SELECT max(snapshot_id) FROM lake.default.`" + table.name() + "$snapshots`")
               .first()
               .getLong(0);
-      changelogs.append(
-          timer.contents(
-              "paimon_incremental_query('lake.default.`%s$audit_log`', %d, %d)"
-                  .formatted(table.name(), last - 1, last)));
+      spark
+          .read()
+          .option("incremental-between", (last - 1) + "," + last)
+          .table("lake.default.`" + table.name() + "$audit_log`")
+          .createOrReplaceTempView("changelog");
+      changelogs.append(timer.contents("changelog"));
     }
     tables.release(table);
     return rounds.size() < 2

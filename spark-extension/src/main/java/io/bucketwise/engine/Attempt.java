@@ -135,6 +135,9 @@ final class Attempt {
     }
     plan.buckets().forEach(bucket -> writableBuckets.add(bucket.id()));
     TargetScan scan = new TargetScan(jobs, table, plan);
+    if (source != null && settings.runtimePruning()) {
+      source.sieve().ifPresent(scan::sieveBy);
+    }
     Queries.Changes changes = queries.find(scan, sourceRows);
     int threads = jobs.threadsPerTask(plan.taskCount());
     placement.spool(

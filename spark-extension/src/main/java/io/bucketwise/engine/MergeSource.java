@@ -1,10 +1,13 @@
 package io.bucketwise.engine;
 
+import static java.util.Objects.requireNonNull;
+
 import io.bucketwise.jobs.ChunkShuffle;
 import io.bucketwise.jobs.Jobs;
 import io.bucketwise.jobs.Records;
 import io.bucketwise.jobs.Spool;
 import io.bucketwise.row.ToPaimon;
+import io.bucketwise.scan.KeySieve;
 import io.bucketwise.scan.ScanPlan;
 import io.bucketwise.scan.SourceKeys;
 import io.bucketwise.table.BucketRouter;
@@ -12,12 +15,15 @@ import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Collectors;
 import javax.annotation.Nullable;
 import org.apache.paimon.data.BinaryRow;
 import org.apache.paimon.data.GenericRow;
 import org.apache.paimon.schema.TableSchema;
+import org.apache.paimon.types.DataType;
+import org.apache.paimon.types.DataTypeRoot;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.rdd.RDD;
 import org.apache.spark.sql.catalyst.InternalRow;
@@ -83,6 +89,24 @@ final class MergeSource {
     SourceKeys keys = new SourceKeys(schema, source.keyColumns());
     spool.reports().forEach(keys::addAll);
     return keys;
+  }
+
+  /** Only for a small source, and if unmatched target rows stay as they are. */
+  Optional<KeySieve> sieve() {
+    int[] columns = source.keyColumns();
+    for (int key = 0; key < columns.length && source.prunes() && isSmall(); key++) {
+      DataType type = schema.fields().get(columns[key]).type();
+      boolean wide = type.is(DataTypeRoot.BIGINT);
+      if (wide || type.is(DataTypeRoot.INTEGER)) {
+        List<InternalRow> rows = requireNonNull(rows().onDriver());
+        KeySieve sieve = new KeySieve(columns[key], wide, rows.size());
+        for (InternalRow row : rows) {
+          sieve.add(wide ? row.getLong(1 + key) : row.getInt(1 + key));
+        }
+        return Optional.of(sieve);
+      }
+    }
+    return Optional.empty();
   }
 
   boolean isSmall() {

@@ -3,13 +3,14 @@ package io.bucketwise.engine;
 import io.bucketwise.jobs.Jobs;
 import io.bucketwise.jobs.Shared;
 import io.bucketwise.scan.DataFileReader;
+import io.bucketwise.scan.KeySieve;
 import io.bucketwise.scan.ScanPlan;
 import io.bucketwise.scan.ScanRows;
 import java.io.IOException;
 import java.io.Serializable;
 import java.util.Iterator;
+import javax.annotation.Nullable;
 import org.apache.paimon.table.FileStoreTable;
-import org.apache.paimon.types.RowType;
 import org.apache.spark.TaskContext;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.rdd.RDD;
@@ -23,6 +24,7 @@ public final class TargetScan {
   private final ScanPlan plan;
   private final Shared<ScanPlan> sharedPlan;
   private final LongAccumulator bytesRead;
+  private @Nullable Shared<KeySieve> sieve;
 
   TargetScan(Jobs jobs, Shared<FileStoreTable> table, ScanPlan plan) {
     this.jobs = jobs;
@@ -32,14 +34,17 @@ public final class TargetScan {
     this.bytesRead = jobs.newAccumulator();
   }
 
+  void sieveBy(KeySieve keys) {
+    sieve = jobs.share(keys);
+  }
+
   /** Rows in the layout of {@link ScanRows}. */
   public RDD<InternalRow> rows(int[] columns) {
+    Shared<KeySieve> keys = sieve;
     return mapTasks(
-            (reader, scan, task) -> {
-              RowType type = reader.table().rowType().project(columns);
-              return Jobs.closeWithTask(
-                  new ScanRows(reader, scan, task, type, unit -> scan.open(reader, unit, type)));
-            })
+            (reader, scan, task) ->
+                Jobs.closeWithTask(
+                    new ScanRows(reader, scan, task, columns, keys == null ? null : keys.get())))
         .rdd();
   }
 
@@ -53,7 +58,7 @@ public final class TargetScan {
     Shared<ScanPlan> scan = sharedPlan;
     LongAccumulator bytes = bytesRead;
     return jobs.indexes(plan.taskCount())
-        .flatMap(
+        .mapPartitions(
             task -> {
               DataFileReader reader = new DataFileReader(sharedTable.get());
               TaskContext context = TaskContext.get();
@@ -62,7 +67,7 @@ public final class TargetScan {
                     bytes.add(reader.bytesRead());
                     context.taskMetrics().inputMetrics().incBytesRead(reader.bytesRead());
                   });
-              return work.read(reader, scan.get(), task);
+              return work.read(reader, scan.get(), task.next());
             });
   }
 

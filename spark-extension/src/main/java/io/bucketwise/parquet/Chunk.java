@@ -97,11 +97,12 @@ public final class Chunk {
     return values;
   }
 
+  /** A PLAIN page that is not retained is valid only until the next is decoded. */
   Page decode(Stored stored, PageCodec codecs) throws IOException {
     Page page = retained.get(stored);
     if (page == null) {
       PlainValues entries = stored.usesDictionary() ? dictionary(codecs) : null;
-      page = format.decode(decompress(stored, codecs), stored.entries(), entries);
+      page = format.decode(decompress(stored, codecs, retaining), stored.entries(), entries);
       if (retaining) {
         retained.put(stored, page);
       }
@@ -116,13 +117,16 @@ public final class Chunk {
           storedDictionary == null
               ? new PlainValues(width(), 0, 0)
               : new PlainValues(
-                  width(), decompress(storedDictionary, codecs), 0, storedDictionary.entries());
+                  width(),
+                  decompress(storedDictionary, codecs, true),
+                  0,
+                  storedDictionary.entries());
     }
     return dictionary;
   }
 
-  private byte[] decompress(Stored stored, PageCodec codecs) throws IOException {
-    return codecs.decompress(codec, data, stored.offset(), stored.length(), stored.size());
+  private byte[] decompress(Stored stored, PageCodec codecs, boolean kept) throws IOException {
+    return codecs.decompress(codec, data, stored.offset(), stored.length(), stored.size(), kept);
   }
 
   BytesInput compressedBytes(Stored stored) {

@@ -24,15 +24,21 @@ public final class PageCodec implements AutoCloseable {
   private @Nullable ZstdCompressCtx compressor;
   private @Nullable ZstdDecompressCtx decompressor;
   private @Nullable CodecFactory otherCodecs;
+  private byte[] reusedPage = new byte[0];
   private byte[] scratch = new byte[0];
 
   public PageCodec(ParquetSettings settings) {
     this.settings = settings;
   }
 
-  byte[] decompress(CompressionCodecName codec, byte[] data, int offset, int length, int size)
+  /** Unless it is {@code kept}, the result is overwritten by the next call. */
+  byte[] decompress(
+      CompressionCodecName codec, byte[] data, int offset, int length, int size, boolean kept)
       throws IOException {
-    byte[] page = new byte[size + SLACK];
+    if (!kept && reusedPage.length < size + SLACK) {
+      reusedPage = new byte[size + SLACK];
+    }
+    byte[] page = kept ? new byte[size + SLACK] : reusedPage;
     int produced;
     if (codec == CompressionCodecName.ZSTD) {
       if (decompressor == null) {

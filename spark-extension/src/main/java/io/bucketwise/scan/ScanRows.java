@@ -40,17 +40,14 @@ public final class ScanRows implements Iterator<InternalRow>, Closeable {
     BUCKET
   }
 
-  /** Opens the rows of a unit. */
-  public interface Opener {
-    RowCursor open(ScanPlan.Unit unit) throws IOException;
-  }
-
   private static final Extra[] EXTRAS = Extra.values();
 
   private final DataFileReader reader;
   private final ScanPlan plan;
   private final Iterator<ScanPlan.Unit> units;
-  private final Opener opener;
+  private final RowType readType;
+  private final @Nullable KeySieve sieve;
+  private final int sievedField;
   private final ToSpark[] columns;
   private final boolean[] isBigint;
   private final ToSpark[] partitionFields;
@@ -60,11 +57,16 @@ public final class ScanRows implements Iterator<InternalRow>, Closeable {
   private DataGetters row = BinaryRow.EMPTY_ROW;
   private boolean ready;
 
-  public ScanRows(DataFileReader reader, ScanPlan plan, int task, RowType columns, Opener opener) {
+  /** The ascending positions of the columns include the sieve's. */
+  public ScanRows(
+      DataFileReader reader, ScanPlan plan, int task, int[] positions, @Nullable KeySieve sieve) {
+    RowType columns = reader.table().rowType().project(positions);
     this.reader = reader;
     this.plan = plan;
     this.units = plan.task(task).iterator();
-    this.opener = opener;
+    this.readType = columns;
+    this.sieve = sieve;
+    this.sievedField = sieve == null ? -1 : Arrays.binarySearch(positions, sieve.column());
     this.columns = ToSpark.forFields(columns);
     this.isBigint = new boolean[columns.getFieldCount()];
     for (int field = 0; field < isBigint.length; field++) {
@@ -80,10 +82,8 @@ public final class ScanRows implements Iterator<InternalRow>, Closeable {
         if (cursor == null) {
           cursor = open(units.next());
         }
-        ready = cursor.next();
-        if (ready) {
-          row = cursor.row();
-        } else {
+        ready = advance(cursor);
+        if (!ready) {
           close();
         }
       }
@@ -93,10 +93,20 @@ public final class ScanRows implements Iterator<InternalRow>, Closeable {
     }
   }
 
+  private boolean advance(RowCursor rows) throws IOException {
+    while (rows.next()) {
+      if (sieve == null || sieve.mayMatch(rows.row(), sievedField)) {
+        row = rows.row();
+        return true;
+      }
+    }
+    return false;
+  }
+
   private RowCursor open(ScanPlan.Unit unit) throws IOException {
     fileNumbers.clear();
     plan.filesOf(unit).forEach(f -> fileNumbers.put(f, unit.firstFile() + fileNumbers.size()));
-    return opener.open(unit);
+    return plan.open(reader, unit, readType);
   }
 
   @Override

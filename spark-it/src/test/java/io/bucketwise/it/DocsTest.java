@@ -1,7 +1,31 @@
 package io.bucketwise.it;
 
+import static org.junit.jupiter.api.Assertions.assertEquals;
+
+import io.bucketwise.catalyst.CallError;
+import io.bucketwise.catalyst.CheckedProcedure;
+import io.bucketwise.commit.CommitError;
+import io.bucketwise.engine.ChangeError;
+import io.bucketwise.engine.Counts;
+import io.bucketwise.procedures.Procedures;
+import io.bucketwise.table.ErrorKind;
+import io.bucketwise.table.Settings;
+import io.bucketwise.table.TableError;
+import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.regex.MatchResult;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.apache.paimon.spark.procedure.ProcedureParameter;
+import org.apache.spark.sql.Row;
 import org.apache.spark.sql.connector.catalog.TableCatalog;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
 
 /** The docs run, and agree with the code. */
 class DocsTest {
@@ -30,7 +54,9 @@ class DocsTest {
       Stream.of(block.group(1).split(";\n")).filter(sql -> !sql.isBlank()).forEach(lake::sql);
     }
     for (Row table : lake.sql("SHOW TABLES")) {
-      assertEquals(List.of("0 0 0"), lake.rows("CALL sys.repair_buckets(table => '%s', dry_run => true)", table.get(1)));
+      assertEquals(
+          List.of("0 0 0"),
+          lake.rows("CALL sys.repair_buckets(table => '%s', dry_run => true)", table.get(1)));
     }
   }
 
@@ -41,13 +67,16 @@ class DocsTest {
         Pattern.compile("\\| `spark\\.bucketwise\\.(\\w+)` \\|([^|]*)\\|")
             .matcher(page("configuration.md"))
             .results()
-            .collect(Collectors.toMap(row -> row.group(1), row -> row.group(2).replace("`", "").trim())));
+            .collect(
+                Collectors.toMap(
+                    row -> row.group(1), row -> row.group(2).replace("`", "").trim())));
   }
 
   @Test
   void everyProcedureErrorAndFigureIsDocumented() throws IOException {
     String procedures = page("procedures.md");
-    TableCatalog catalog = (TableCatalog) new Lake().spark.sessionState().catalogManager().catalog("lake");
+    TableCatalog catalog =
+        (TableCatalog) new Lake().spark.sessionState().catalogManager().catalog("lake");
     for (String name : Procedures.names()) {
       CheckedProcedure procedure = Procedures.load(name, catalog).orElseThrow();
       Lake.assertContains(procedures, "## sys." + name);
@@ -57,9 +86,13 @@ class DocsTest {
           .forEach(word -> Lake.assertContains(procedures, "`" + word + "`"));
     }
     String reference = page("sql.md");
-    Stream.<ErrorKind[]>of(TableError.values(), ChangeError.values(), CommitError.values(), CallError.values())
+    Stream.<ErrorKind[]>of(
+            TableError.values(), ChangeError.values(), CommitError.values(), CallError.values())
         .flatMap(Stream::of)
-        .forEach(kind -> Lake.assertContains(reference, "`" + kind.condition() + "` | " + kind.sqlState()));
-    Stream.of(Counts.Figure.values()).forEach(figure -> Lake.assertContains(reference, "`" + figure.column() + "`"));
+        .forEach(
+            kind ->
+                Lake.assertContains(reference, "`" + kind.condition() + "` | " + kind.sqlState()));
+    Stream.of(Counts.Figure.values())
+        .forEach(figure -> Lake.assertContains(reference, "`" + figure.column() + "`"));
   }
 }

@@ -140,7 +140,9 @@ class LookupCompactionTest {
           String row = change.substring(2);
           assertTrue(change.startsWith("+") ? replayed.add(row) : replayed.remove(row), change);
         }
-        assertEquals(lake.rows("SELECT format_string('(id=%d, v=%d, op=%s)', id, v, op) FROM t"), List.copyOf(replayed));
+        assertEquals(
+            lake.rows("SELECT format_string('(id=%d, v=%d, op=%s)', id, v, op) FROM t"),
+            List.copyOf(replayed));
       }
     }
   }
