@@ -60,7 +60,7 @@ final class Stopwatch {
     double fastest = Double.MAX_VALUE;
     for (int i = 0; i < times; i++) {
       long start = System.nanoTime();
-      spark.table(table.qualified()).write().format("noop").mode("overwrite").save();
+      spark.table(table.qualified()).queryExecution().toRdd().count();
       fastest = Math.min(fastest, since(start));
     }
     return fastest;

@@ -10,7 +10,7 @@ import java.util.Map;
 import java.util.UUID;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
-import org.apache.paimon.utils.FileIOUtils;
+import org.apache.commons.io.FileUtils;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
@@ -123,6 +123,6 @@ final class Tables {
   }
 
   static void delete(Path directory) {
-    FileIOUtils.deleteDirectoryQuietly(directory.toFile());
+    FileUtils.deleteQuietly(directory.toFile());
   }
 }
