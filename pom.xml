@@ -18,9 +18,11 @@
 
   <modules>
     <module>spark-extension</module>
+    <module>spark-lake</module>
     <module>spark-procedures</module>
     <module>spark-catalog</module>
     <module>spark-runtime</module>
+    <module>fluss-local</module>
     <module>spark-cli</module>
     <module>benchmarks</module>
     <module>spark-it</module>
@@ -51,6 +53,19 @@
       <version>${paimon.version}</version>
       <scope>provided</scope>
       <!-- A bundle: it needs none of the dependencies that its POM lists. -->
+      <exclusions>
+        <exclusion>
+          <groupId>*</groupId>
+          <artifactId>*</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
+    <!-- Optional at run time. It holds old copies of Spark's libraries, so it must come after them. -->
+    <dependency>
+      <groupId>org.apache.fluss</groupId>
+      <artifactId>fluss-client</artifactId>
+      <version>1.0.0</version>
+      <scope>provided</scope>
       <exclusions>
         <exclusion>
           <groupId>*</groupId>

@@ -16,6 +16,11 @@
       <artifactId>bucketwise-spark-catalog</artifactId>
       <version>${project.version}</version>
     </dependency>
+    <dependency>
+      <groupId>io.bucketwise</groupId>
+      <artifactId>bucketwise-fluss-local</artifactId>
+      <version>${project.version}</version>
+    </dependency>
   </dependencies>
 
   <build>

@@ -13,7 +13,7 @@
   <dependencies>
     <dependency>
       <groupId>io.bucketwise</groupId>
-      <artifactId>bucketwise-spark-extension</artifactId>
+      <artifactId>bucketwise-spark-lake</artifactId>
       <version>${project.version}</version>
     </dependency>
   </dependencies>

@@ -14,7 +14,8 @@ record Arguments(
     List<Script> scripts,
     Map<String, String> variables,
     Map<String, String> conf,
-    String warehouse) {
+    String warehouse,
+    @Nullable String fluss) {
 
   static final String USAGE =
       """
@@ -26,6 +27,8 @@ record Arguments(
         -d NAME=VALUE       define ${NAME} (also --define, --hivevar)
         --conf KEY=VALUE    set a Spark option
         --warehouse DIR     where tables are stored (default: ./warehouse)
+        --fluss local       start a Fluss cluster for lake-stream tables, with its data in the warehouse
+        --fluss HOST:PORT   or use this one
         -h, --help          show this text
       """;
 
@@ -34,6 +37,7 @@ record Arguments(
     Map<String, String> variables = new LinkedHashMap<>();
     Map<String, String> conf = new LinkedHashMap<>();
     String warehouse = "warehouse";
+    String fluss = null;
     boolean help = false;
     Deque<String> rest = new ArrayDeque<>(words);
     while (!rest.isEmpty()) {
@@ -49,12 +53,16 @@ record Arguments(
         case "-d", "--define", "--hivevar" -> put(variables, option, value(option, rest));
         case "-c", "--conf", "--hiveconf" -> put(conf, option, value(option, rest));
         case "--warehouse" -> warehouse = value(option, rest);
+        case "--fluss" -> fluss = value(option, rest);
         default -> throw new UsageException("Unknown option " + option + ". See --help.");
       }
     }
     boolean isUri = warehouse.matches("[A-Za-z][A-Za-z0-9+.-]+:/.*");
     String location = isUri ? warehouse : "file:" + Path.of(warehouse).toAbsolutePath().normalize();
-    return new Arguments(help, scripts, variables, conf, location);
+    if ("local".equals(fluss) && !location.startsWith("file:")) {
+      throw new UsageException("--fluss local needs a warehouse on this machine.");
+    }
+    return new Arguments(help, scripts, variables, conf, location, fluss);
   }
 
   private static String value(String option, Deque<String> rest) {

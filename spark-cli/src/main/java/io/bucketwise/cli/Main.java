@@ -33,7 +33,7 @@ public final class Main {
   }
 
   private static boolean run(Arguments arguments, PrintStream out, PrintStream err)
-      throws IOException {
+      throws IOException, InterruptedException {
     if (arguments.help()) {
       out.print(Arguments.USAGE);
       return true;
@@ -44,6 +44,7 @@ public final class Main {
     }
     scripts.forEach(Script::statements);
     try (SparkSession spark = start(arguments)) {
+      streamStore(arguments, err).forEach((key, value) -> spark.conf().set("spark.sql.catalog.lake." + key, value));
       Shell shell = new Shell(spark, out, err);
       if (!scripts.isEmpty()) {
         return scripts.stream().allMatch(shell::run);
@@ -73,6 +74,19 @@ public final class Main {
     SparkSession spark = builder.getOrCreate();
     arguments.variables().forEach(spark.conf()::set);
     return spark;
+  }
+
+  /** A local cluster stops when this process does. */
+  private static Map<String, String> streamStore(Arguments arguments, PrintStream err)
+      throws IOException, InterruptedException {
+    String fluss = arguments.fluss();
+    if (!"local".equals(fluss)) {
+      return fluss == null ? Map.of() : Map.of("lakestream.store", "fluss", "fluss.bootstrap.servers", fluss);
+    }
+    File warehouse = new File(arguments.warehouse().substring("file:".length()));
+    Map<String, String> options = LocalFluss.start(new File(warehouse, ".fluss").toPath()).catalogOptions();
+    err.println("Fluss is running at " + options.get("fluss.bootstrap.servers") + ".");
+    return options;
   }
 
   /** Ctrl-C stops the running statement, or else the shell. */

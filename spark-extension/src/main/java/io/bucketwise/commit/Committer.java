@@ -104,7 +104,7 @@ public final class Committer {
         if (operation != null) {
           commit.withOperation(operation);
         }
-        commit.commit(committable);
+        commit.ignoreEmptyCommit(!messages.isEmpty()).commit(committable);
         return requireNonNull(sent);
       } catch (Exception e) {
         failure = e;

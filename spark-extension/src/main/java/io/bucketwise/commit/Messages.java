@@ -45,6 +45,16 @@ public final class Messages {
         message.partition(), message.bucket(), requireNonNull(message.totalBuckets()));
   }
 
+  public static List<StoredFile> addedFiles(List<CommitMessageImpl> messages) {
+    List<StoredFile> added = new ArrayList<>();
+    for (CommitMessageImpl message : messages) {
+      for (DataFileMeta file : message.newFilesIncrement().newFiles()) {
+        added.add(new StoredFile(bucketOf(message), file, null));
+      }
+    }
+    return added;
+  }
+
   /** Deletes the new files of messages that will never be committed. */
   public static void discard(FileStoreTable table, Collection<CommitMessageImpl> messages) {
     FileStorePathFactory paths = table.store().pathFactory();

@@ -53,14 +53,8 @@ public final class Compactor {
 
   /** After a statement. It leaves append tables alone, as Paimon's own commands do. */
   void after(List<CommitMessageImpl> messages) {
-    List<StoredFile> added = new ArrayList<>();
-    for (CommitMessageImpl message : messages) {
-      for (DataFileMeta file : message.newFilesIncrement().newFiles()) {
-        added.add(new StoredFile(Messages.bucketOf(message), file, null));
-      }
-    }
     if (keyed) {
-      afterAdding(added);
+      afterAdding(Messages.addedFiles(messages));
     }
   }
 

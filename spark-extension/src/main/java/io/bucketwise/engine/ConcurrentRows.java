@@ -29,12 +29,7 @@ record ConcurrentRows(
 
   @Override
   public boolean writesKeyOf(List<StoredFile> files) {
-    List<StoredFile> ours = new ArrayList<>();
-    for (CommitMessageImpl message : written) {
-      for (DataFileMeta file : message.newFilesIncrement().newFiles()) {
-        ours.add(new StoredFile(Messages.bucketOf(message), file, null));
-      }
-    }
+    List<StoredFile> ours = Messages.addedFiles(written);
     return KeyOverlap.anyKey(
         jobs.spark(), table.get(), KeyOverlap.byBucket(ours, files), (one, other) -> true);
   }

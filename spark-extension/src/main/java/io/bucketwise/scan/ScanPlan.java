@@ -119,20 +119,30 @@ public final class ScanPlan implements Serializable {
 
   /** Gives each bucket to the task that the caller names. */
   public ScanPlan regrouped(int taskCount, ToIntFunction<BucketId> taskOf) {
-    Map<BucketId, List<ScanUnits.Group>> groups = new HashMap<>();
-    for (Unit unit : units) {
-      groups
-          .computeIfAbsent(buckets.get(unit.bucket()).id(), id -> new ArrayList<>())
-          .add(new ScanUnits.Group(filesOf(unit), unit.merged()));
-    }
-    ScanPlan plan =
-        new ScanPlan(buckets, filter, bucket -> requireNonNull(groups.get(bucket.id())));
+    ScanPlan plan = withUnits(units);
     Map<Integer, List<Unit>> byTask =
         plan.unitsBy(unit -> taskOf.applyAsInt(plan.buckets.get(unit.bucket()).id()));
     for (int task = 0; task < taskCount; task++) {
       plan.tasks.add(byTask.getOrDefault(task, List.of()));
     }
     return plan;
+  }
+
+  /** A plan with one task, which is small enough to send with it. */
+  public ScanPlan only(int task) {
+    ScanPlan plan = withUnits(tasks.get(task));
+    plan.tasks.add(plan.units);
+    return plan;
+  }
+
+  private ScanPlan withUnits(List<Unit> some) {
+    Map<BucketFiles, List<ScanUnits.Group>> groups = new LinkedHashMap<>();
+    for (Unit unit : some) {
+      groups
+          .computeIfAbsent(buckets.get(unit.bucket()), bucket -> new ArrayList<>())
+          .add(new ScanUnits.Group(filesOf(unit), unit.merged()));
+    }
+    return new ScanPlan(List.copyOf(groups.keySet()), filter, bucket -> requireNonNull(groups.get(bucket)));
   }
 
   private Map<Integer, List<Unit>> unitsBy(Function<Unit, Integer> key) {

@@ -8,6 +8,7 @@ import io.bucketwise.scan.ReadScope
 import io.bucketwise.table.Settings
 import org.apache.paimon.data.{BinaryRow, GenericRow}
 import org.apache.paimon.predicate.{Predicate => FilePredicate, PredicateBuilder}
+import org.apache.paimon.spark.SparkTypeUtils
 import org.apache.paimon.spark.util.shim.TypeUtils
 import org.apache.paimon.table.FileStoreTable
 import org.apache.paimon.types.{DataType, DataTypeChecks}
@@ -131,7 +132,18 @@ private[catalyst] class Pruning(session: SparkSession, table: FileStoreTable, co
   }
 }
 
-private[catalyst] object Pruning {
+object Pruning {
+
+  /** The scope of the filters that Spark pushes into a scan of the table. */
+  def ofFilters(table: FileStoreTable, filters: Seq[Expression]): ReadScope = {
+    val session = SparkSession.active
+    val named = filters.flatMap(_.references).map(column => column.name -> column).toMap
+    val columns = SparkTypeUtils.fromPaimonRowType(table.rowType).map { field =>
+      named.getOrElse(field.name, AttributeReference(field.name, field.dataType)())
+    }
+    val condition = filters.reduceOption(And).getOrElse(Literal.TrueLiteral)
+    new Pruning(session, table, columns).scope(condition, Settings.of(session.sessionState.conf))
+  }
 
   /** Not so floating point (NaN, signed zero), padded CHAR, or nanoseconds that Spark drops. */
   def comparesAlike(dataType: DataType): Boolean = dataType.getTypeRoot match {

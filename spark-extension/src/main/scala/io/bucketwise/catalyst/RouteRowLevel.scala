@@ -1,7 +1,7 @@
 package io.bucketwise.catalyst
 
 import io.bucketwise.commit.InsertGate
-import io.bucketwise.table.{Eligibility, Settings}
+import io.bucketwise.table.{Eligibility, RestrictedTable, Settings}
 import org.apache.paimon.table.FileStoreTable
 import org.apache.spark.sql.SparkSession
 import org.apache.spark.sql.catalyst.expressions._
@@ -24,6 +24,10 @@ class RouteRowLevel(session: SparkSession) extends Rule[LogicalPlan] {
       case explain: ExplainCommand if explain.logicalPlan.exists(RouteRowLevel.isRowLevel) =>
         ExplainRowLevel(explain)
       case statement if RouteRowLevel.isRowLevel(statement) && statement.childrenResolved =>
+        statement.children.head.collect { case read: DataSourceV2Relation => read.table }.foreach {
+          case table: RestrictedTable => throw table.refuse("A row-level statement")
+          case _ =>
+        }
         statement.children.head match {
           case PaimonTable(relation, table) if Settings.enabled(conf) =>
             if (obstacle(statement, table).isEmpty) {

@@ -36,6 +36,10 @@ record Call(TableCatalog catalog, List<ProcedureParameter> parameters, InternalR
     return SparkSession.active();
   }
 
+  LakeStreams.Catalog streams() {
+    return (LakeStreams.Catalog) catalog;
+  }
+
   Settings settings() {
     return Settings.of(spark().sessionState().conf());
   }
@@ -91,7 +95,7 @@ record Call(TableCatalog catalog, List<ProcedureParameter> parameters, InternalR
       throw TableError.UNSUPPORTED_TABLE.refuse(
           "This procedure cannot work on %s, because %s.".formatted(tableName(), reason.get()));
     }
-    FileStoreTable found = (FileStoreTable) ((SparkTable) table).getTable();
+    FileStoreTable found = table instanceof LakeStreamTable streaming ? streaming.lake() : (FileStoreTable) ((SparkTable) table).getTable();
     Eligibility.requireLatest(found);
     return found;
   }

@@ -16,8 +16,11 @@ public final class Procedures {
           CheckBuckets::new,
           "repair_buckets",
           RepairBuckets::new,
-          "compact_lookup",
-          CompactLookup::new);
+          "compact_lookup", CompactLookup::new,
+ "enable_lakestream", catalog -> new SwitchLakeStream(catalog, true),
+ "disable_lakestream", catalog -> new SwitchLakeStream(catalog, false),
+ "tier_lakestream", TierLakeStream::new,
+ "lakestream_status", LakeStreamStatus::new);
 
   private Procedures() {}
 

@@ -1,0 +1,123 @@
+package io.bucketwise.local;
+
+import java.nio.file.Path;
+import org.apache.fluss.client.Connection;
+import org.apache.fluss.client.ConnectionFactory;
+import org.apache.fluss.config.Configuration;
+
+/** ZooKeeper, a Fluss coordinator and a tablet server, as three processes on loopback. */
+public final class LocalFluss implements AutoCloseable {
+  private static final Duration START_TIME = Duration.ofSeconds(150);
+  private static final String LOOPBACK = "127.0.0.1";
+
+  private final Path directory;
+  private final Deque<Process> processes = new ConcurrentLinkedDeque<>();
+  private final String zooKeeper = LOOPBACK + ":" + freePort();
+  private final String coordinator = LOOPBACK + ":" + freePort();
+
+  private LocalFluss(Path directory) throws IOException {
+    this.directory = Files.createDirectories(directory).toAbsolutePath();
+  }
+
+  /** Data and logs stay in the directory for the next start. The settings are server.yaml lines. */
+  public static LocalFluss start(Path directory, String... settings)
+      throws IOException, InterruptedException {
+    LocalFluss cluster = new LocalFluss(directory);
+    Runtime.getRuntime().addShutdownHook(new Thread(cluster::close));
+    try {
+      cluster.startZooKeeper();
+      cluster.startServer("coordinator.CoordinatorServer", cluster.coordinator, settings);
+      cluster.startServer("tablet.TabletServer", LOOPBACK + ":" + freePort(), settings);
+      cluster.awaitServers();
+      return cluster;
+    } catch (IOException | InterruptedException | RuntimeException e) {
+      cluster.close();
+      throw e;
+    }
+  }
+
+  /** The options that point a catalog at this cluster. */
+  public Map<String, String> catalogOptions() {
+    return Map.of("lakestream.store", "fluss", "fluss.bootstrap.servers", coordinator);
+  }
+
+  public Connection connect() {
+    return ConnectionFactory.createConnection(Configuration.fromMap(Map.of("bootstrap.servers", coordinator)));
+  }
+
+  private void startZooKeeper() throws IOException {
+    Path config =
+        Files.write(
+            directory.resolve("zoo.cfg"),
+            List.of(
+                "dataDir=" + directory.resolve("zookeeper"),
+                "clientPortAddress=" + LOOPBACK,
+                "clientPort=" + zooKeeper.substring(LOOPBACK.length() + 1),
+                "tickTime=1000",
+                "admin.enableServer=false"));
+    run("shaded.zookeeper3.org.apache.zookeeper.server.ZooKeeperServerMain", config.toString());
+  }
+
+  private void startServer(String name, String address, String... settings) throws IOException {
+    Path home = Files.createDirectories(directory.resolve(name.substring(0, name.indexOf('.'))));
+    List<String> lines =
+        new ArrayList<>(
+            List.of(
+                "zookeeper.address: " + zooKeeper,
+                "bind.listeners: FLUSS://" + address,
+                "data.dir: " + home.resolve("data"),
+                "remote.data.dir: " + directory.resolve("remote"),
+                "tablet-server.id: 0"));
+    lines.addAll(List.of(settings));
+    Files.write(home.resolve("server.yaml"), lines);
+    run("server." + name, "--configDir", home.toString());
+  }
+
+  private void run(String mainClass, String... arguments) throws IOException {
+    List<String> command =
+        new ArrayList<>(
+            List.of(
+                Path.of(System.getProperty("java.home"), "bin", "java").toString(),
+                "--add-opens=java.base/java.nio=ALL-UNNAMED",
+                "-Xmx1500m",
+                "-XX:+UseSerialGC",
+                "-XX:TieredStopAtLevel=1",
+                "-cp",
+                System.getProperty("bucketwise.root") + "/fluss-local/target/server/*",
+                "org.apache.fluss." + mainClass));
+    command.addAll(List.of(arguments));
+    Path log = directory.resolve(mainClass.substring(mainClass.lastIndexOf('.') + 1) + ".log");
+    processes.push(new ProcessBuilder(command).redirectErrorStream(true).redirectOutput(log.toFile()).start());
+  }
+
+  private void awaitServers() throws IOException, InterruptedException {
+    Instant deadline = Instant.now().plus(START_TIME);
+    Exception last = null;
+    while (Instant.now().isBefore(deadline) && processes.stream().allMatch(Process::isAlive)) {
+      Thread.sleep(500);
+      try (Connection connection = connect()) {
+        if (connection.getAdmin().getServerNodes().get(10, TimeUnit.SECONDS).size() == 2) {
+          return;
+        }
+      } catch (Exception e) {
+        last = e;
+      }
+    }
+    throw new IOException("Fluss did not start. Its logs are in " + directory + ". " + last);
+  }
+
+  private static int freePort() throws IOException {
+    try (java.net.ServerSocket socket = new java.net.ServerSocket(0, 1, java.net.InetAddress.getLoopbackAddress())) {
+      return socket.getLocalPort();
+    }
+  }
+
+  /** In reverse order, so that the servers can sign off from ZooKeeper. */
+  @Override
+  public synchronized void close() {
+    for (Process process; (process = processes.poll()) != null; ) {
+      process.destroy();
+      process.onExit().completeOnTimeout(process, 15, TimeUnit.SECONDS).join().destroyForcibly();
+    }
+  }
+}

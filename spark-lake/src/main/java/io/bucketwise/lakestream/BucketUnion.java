@@ -1,0 +1,102 @@
+package io.bucketwise.lakestream;
+
+/**
+ * One bucket of a primary-key table with its untiered log applied. The log is sorted by key, on disk
+ * if need be, and merged with the bucket's files, which are sorted already.
+ */
+final class BucketUnion implements AutoCloseable {
+  private static final long SORT_BYTES = 64L << 20;
+
+  private final Comparator<InternalRow> keyOrder;
+  private final ProjectedRow output;
+  private final int fieldCount;
+  private final IOManager scratch = SparkUtils.createIOManager();
+  private final BinaryExternalSortBuffer sorter;
+  private final MergedCursor stored;
+  private final Callable<Boolean> load;
+  private @Nullable MutableObjectIterator<BinaryRow> log;
+  private @Nullable BinaryRow nextChange;
+  private boolean hasStored;
+  private boolean storedWasReturned = true;
+
+  BucketUnion(FileStoreTable table, FlussStream stream, LogSlice slice, List<StoredFile> files, int[] columns) {
+    int[] keys = table.schema().projection(table.schema().trimmedPrimaryKeys());
+    int[] read = IntStream.concat(IntStream.of(keys), IntStream.of(columns)).distinct().toArray();
+    List<Integer> positions = IntStream.of(read).boxed().toList();
+    RowType readType = table.rowType().project(read);
+    CoreOptions options = table.coreOptions();
+    this.keyOrder = MergedCursor.keyOrder(table);
+    this.output = ProjectedRow.from(IntStream.of(columns).map(positions::indexOf).toArray());
+    this.fieldCount = read.length + 1;
+    this.stored = new MergedCursor(new DataFileReader(table), files, readType, false);
+    this.sorter =
+        BinaryExternalSortBuffer.create(
+            scratch,
+            RowType.of(Stream.concat(readType.getFieldTypes().stream(), Stream.of(DataTypes.BIGINT())).toArray(DataType[]::new)),
+            IntStream.concat(IntStream.range(0, keys.length), IntStream.of(read.length)).toArray(),
+            SORT_BYTES,
+            options.pageSize(),
+            options.localSortMaxNumFileHandles(),
+            options.spillCompressOptions(),
+            options.writeBufferSpillDiskSize());
+    this.load = () -> sort(stream, slice, read);
+  }
+
+  /** After its key, a record is sorted by its offset. The lowest bit marks a delete. */
+  private boolean sort(FlussStream stream, LogSlice slice, int[] columns) throws IOException {
+    try (LogReader reader = new LogReader(stream, slice, columns)) {
+      for (GenericRow row; (row = reader.next()) != null; ) {
+        if (row.getRowKind() != RowKind.UPDATE_BEFORE) {
+          long order = reader.offset() << 1 | (row.getRowKind() == RowKind.DELETE ? 1 : 0);
+          sorter.write(new JoinedRow(row, GenericRow.of(order)));
+        }
+      }
+    }
+    log = sorter.sortedIterator();
+    takeChange();
+    return true;
+  }
+
+  /** Valid until the next call, and null at the end. */
+  @Nullable
+  InternalRow next() throws Exception {
+    if (log == null) {
+      load.call();
+    }
+    while (true) {
+      if (storedWasReturned) {
+        hasStored = stored.next();
+        storedWasReturned = false;
+      }
+      if (nextChange == null && !hasStored) {
+        return null;
+      }
+      int order = nextChange == null ? -1 : hasStored ? keyOrder.compare(stored.row(), nextChange) : 1;
+      storedWasReturned = order <= 0;
+      if (order < 0) {
+        return output.replaceRow(stored.row());
+      }
+      BinaryRow last = requireNonNull(takeChange());
+      while (nextChange != null && keyOrder.compare(last, nextChange) == 0) {
+        last = requireNonNull(takeChange());
+      }
+      if ((last.getLong(fieldCount - 1) & 1) == 0) {
+        return output.replaceRow(last);
+      }
+    }
+  }
+
+  private @Nullable BinaryRow takeChange() throws IOException {
+    BinaryRow taken = nextChange;
+    BinaryRow following = requireNonNull(log).next(new BinaryRow(fieldCount));
+    nextChange = following == null ? null : following.copy();
+    return taken;
+  }
+
+  @Override
+  public void close() {
+    stored.close();
+    sorter.clear();
+    IOUtils.closeQuietly(scratch);
+  }
+}

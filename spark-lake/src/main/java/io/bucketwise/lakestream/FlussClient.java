@@ -1,0 +1,69 @@
+package io.bucketwise.lakestream;
+
+import org.apache.fluss.client.Connection;
+import org.apache.fluss.client.ConnectionFactory;
+import org.apache.fluss.config.Configuration;
+
+/**
+ * The JVM's connection to a cluster, with a deadline on every call. Fluss's client can wait for ever
+ * on a server that accepts a connection and then says nothing.
+ */
+final class FlussClient {
+  static final Duration DEADLINE = Duration.ofSeconds(20);
+
+  private static final Map<StreamStore, CompletableFuture<Connection>> CONNECTIONS = new ConcurrentHashMap<>();
+  private static final ExecutorService THREADS =
+      Executors.newCachedThreadPool(new ExecutorThreadFactory("bucketwise-fluss"));
+
+  /** Work with the cluster. */
+  interface Request<T> {
+    T send(Connection connection) throws Exception;
+  }
+
+  private FlussClient() {}
+
+  static <T> T call(StreamStore store, Request<T> request) {
+    CompletableFuture<Connection> connection =
+        CONNECTIONS.computeIfAbsent(store, key -> CompletableFuture.supplyAsync(() -> connect(key), THREADS));
+    Future<T> answer = THREADS.submit(() -> request.send(connection.get()));
+    try {
+      return answer.get(DEADLINE.toSeconds(), TimeUnit.SECONDS);
+    } catch (InterruptedException e) {
+      throw Unchecked.rethrow(e);
+    } catch (ExecutionException | TimeoutException e) {
+      if (e.getCause() instanceof SparkThrowable) {
+        throw Unchecked.rethrow(e.getCause());
+      }
+      throw failed(store, e);
+    } finally {
+      answer.cancel(true);
+    }
+  }
+
+  private static Connection connect(StreamStore store) {
+    Map<String, String> options = new HashMap<>(Map.of("client.writer.buffer.wait-timeout", DEADLINE.toSeconds() + "s"));
+    options.putAll(store.clientOptions());
+    return ConnectionFactory.createConnection(Configuration.fromMap(options));
+  }
+
+  /**
+   * One failed write fails every later one on its connection, so the next call opens another. The
+   * old one is closed once the tasks that still use it have had time to end.
+   */
+  @SuppressWarnings("FutureReturnValueIgnored")
+  static RuntimeException failed(StreamStore store, Throwable error) {
+    CompletableFuture<Connection> old = CONNECTIONS.remove(store);
+    if (old != null) {
+      old.thenAcceptAsync(IOUtils::closeQuietly, CompletableFuture.delayedExecutor(10, TimeUnit.MINUTES, THREADS));
+    }
+    Throwable cause = error;
+    while (cause.getCause() != null) {
+      cause = cause.getCause();
+    }
+    String reason = error instanceof TimeoutException ? "no answer in " + DEADLINE.toSeconds() + " seconds" : cause.toString();
+    return StreamError.LAKESTREAM_UNREACHABLE.failure(
+        "%s is unreachable or failed (%s). Nothing was committed to the lake. Check the servers and fluss.bootstrap.servers."
+            .formatted(store, reason),
+        error);
+  }
+}

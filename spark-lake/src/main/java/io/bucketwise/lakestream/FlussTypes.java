@@ -1,0 +1,155 @@
+package io.bucketwise.lakestream;
+
+import org.apache.fluss.row.TimestampLtz;
+import org.apache.fluss.row.TimestampNtz;
+import org.apache.fluss.types.DataTypes;
+
+/** Fluss's type for each of Paimon's, and values in both directions. */
+final class FlussTypes {
+  /** Reads a field that is not null, as a Paimon value that outlives its row. */
+  interface Reader {
+    Object read(org.apache.fluss.row.DataGetters row, int field);
+
+    default @Nullable Object get(org.apache.fluss.row.DataGetters row, int field) {
+      return row.isNullAt(field) ? null : read(row, field);
+    }
+  }
+
+  private FlussTypes() {}
+
+  /** Throws IllegalArgumentException for a type that Fluss lacks. */
+  static org.apache.fluss.types.DataType typeOf(DataType type) {
+    org.apache.fluss.types.DataType fluss =
+        switch (type.getTypeRoot()) {
+          case BOOLEAN -> DataTypes.BOOLEAN();
+          case TINYINT -> DataTypes.TINYINT();
+          case SMALLINT -> DataTypes.SMALLINT();
+          case INTEGER -> DataTypes.INT();
+          case BIGINT -> DataTypes.BIGINT();
+          case FLOAT -> DataTypes.FLOAT();
+          case DOUBLE -> DataTypes.DOUBLE();
+          case CHAR -> DataTypes.CHAR(DataTypeChecks.getLength(type));
+          case VARCHAR -> DataTypes.STRING();
+          case BINARY -> DataTypes.BINARY(DataTypeChecks.getLength(type));
+          case VARBINARY -> DataTypes.BYTES();
+          case DECIMAL -> DataTypes.DECIMAL(DataTypeChecks.getPrecision(type), DataTypeChecks.getScale(type));
+          case DATE -> DataTypes.DATE();
+          case TIME_WITHOUT_TIME_ZONE -> DataTypes.TIME(DataTypeChecks.getPrecision(type));
+          case TIMESTAMP_WITHOUT_TIME_ZONE -> DataTypes.TIMESTAMP(DataTypeChecks.getPrecision(type));
+          case TIMESTAMP_WITH_LOCAL_TIME_ZONE -> DataTypes.TIMESTAMP_LTZ(DataTypeChecks.getPrecision(type));
+          case ARRAY -> DataTypes.ARRAY(typeOf(((ArrayType) type).getElementType()));
+          case MAP -> DataTypes.MAP(typeOf(((MapType) type).getKeyType()).copy(false), typeOf(((MapType) type).getValueType()));
+          case ROW ->
+              DataTypes.ROW(
+                  ((RowType) type)
+                      .getFields().stream()
+                          .map(field -> DataTypes.FIELD(field.name(), typeOf(field.type())))
+                          .toArray(org.apache.fluss.types.DataField[]::new));
+          default -> throw new IllegalArgumentException("it has no type " + type.getTypeRoot());
+        };
+    return fluss.copy(type.isNullable());
+  }
+
+  static Reader[] readers(RowType type) {
+    return type.getFieldTypes().stream().map(FlussTypes::reader).toArray(Reader[]::new);
+  }
+
+  static GenericRow read(org.apache.fluss.row.DataGetters row, Reader[] fields) {
+    GenericRow copy = new GenericRow(fields.length);
+    for (int field = 0; field < fields.length; field++) {
+      copy.setField(field, fields[field].get(row, field));
+    }
+    return copy;
+  }
+
+  private static Reader reader(DataType type) {
+    return switch (type.getTypeRoot()) {
+      case BOOLEAN -> (row, i) -> row.getBoolean(i);
+      case TINYINT -> (row, i) -> row.getByte(i);
+      case SMALLINT -> (row, i) -> row.getShort(i);
+      case INTEGER, DATE, TIME_WITHOUT_TIME_ZONE -> (row, i) -> row.getInt(i);
+      case BIGINT -> (row, i) -> row.getLong(i);
+      case FLOAT -> (row, i) -> row.getFloat(i);
+      case DOUBLE -> (row, i) -> row.getDouble(i);
+      case CHAR -> (row, i) -> BinaryString.fromBytes(row.getChar(i, DataTypeChecks.getLength(type)).toBytes());
+      case VARCHAR -> (row, i) -> BinaryString.fromBytes(row.getString(i).toBytes());
+      case BINARY -> (row, i) -> row.getBinary(i, DataTypeChecks.getLength(type));
+      case VARBINARY -> (row, i) -> row.getBytes(i);
+      case DECIMAL -> {
+        int precision = DataTypeChecks.getPrecision(type);
+        int scale = DataTypeChecks.getScale(type);
+        yield (row, i) -> Decimal.fromBigDecimal(row.getDecimal(i, precision, scale).toBigDecimal(), precision, scale);
+      }
+      case TIMESTAMP_WITHOUT_TIME_ZONE ->
+          (row, i) -> {
+            TimestampNtz time = row.getTimestampNtz(i, ((TimestampType) type).getPrecision());
+            return Timestamp.fromEpochMillis(time.getMillisecond(), time.getNanoOfMillisecond());
+          };
+      case TIMESTAMP_WITH_LOCAL_TIME_ZONE ->
+          (row, i) -> {
+            TimestampLtz time = row.getTimestampLtz(i, ((LocalZonedTimestampType) type).getPrecision());
+            return Timestamp.fromEpochMillis(time.getEpochMillisecond(), time.getNanoOfMillisecond());
+          };
+      case ARRAY -> {
+        Reader element = reader(((ArrayType) type).getElementType());
+        yield (row, i) -> new GenericArray(elements(row.getArray(i), element));
+      }
+      case MAP -> {
+        Reader key = reader(((MapType) type).getKeyType());
+        Reader value = reader(((MapType) type).getValueType());
+        yield (row, i) -> {
+          org.apache.fluss.row.InternalMap map = row.getMap(i);
+          return new GenericMap(zip(elements(map.keyArray(), key), elements(map.valueArray(), value)));
+        };
+      }
+      default -> {
+        Reader[] fields = readers((RowType) type);
+        yield (row, i) -> read(row.getRow(i, fields.length), fields);
+      }
+    };
+  }
+
+  private static Object[] elements(org.apache.fluss.row.InternalArray array, Reader element) {
+    return IntStream.range(0, array.size()).mapToObj(i -> element.get(array, i)).toArray();
+  }
+
+  private static Map<Object, Object> zip(Object[] keys, Object[] values) {
+    Map<Object, Object> map = new LinkedHashMap<>();
+    for (int i = 0; i < keys.length; i++) {
+      map.put(keys[i], values[i]);
+    }
+    return map;
+  }
+
+  static org.apache.fluss.row.GenericRow rowOf(InternalRow row, RowType type) {
+    org.apache.fluss.row.GenericRow fluss = new org.apache.fluss.row.GenericRow(type.getFieldCount());
+    for (int field = 0; field < type.getFieldCount(); field++) {
+      fluss.setField(field, valueOf(row, field, type.getTypeAt(field)));
+    }
+    return fluss;
+  }
+
+  private static @Nullable Object valueOf(DataGetters row, int field, DataType type) {
+    Object value = InternalRowUtils.get(row, field, type);
+    if (value instanceof BinaryString text) {
+      return org.apache.fluss.row.BinaryString.fromBytes(text.toBytes());
+    } else if (value instanceof Decimal number) {
+      return org.apache.fluss.row.Decimal.fromBigDecimal(number.toBigDecimal(), number.precision(), number.scale());
+    } else if (value instanceof Timestamp time) {
+      return type instanceof TimestampType
+          ? TimestampNtz.fromMillis(time.getMillisecond(), time.getNanoOfMillisecond())
+          : TimestampLtz.fromEpochMillis(time.getMillisecond(), time.getNanoOfMillisecond());
+    } else if (value instanceof InternalArray array) {
+      return new org.apache.fluss.row.GenericArray(valuesOf(array, ((ArrayType) type).getElementType()));
+    } else if (value instanceof InternalMap map) {
+      MapType types = (MapType) type;
+      return new org.apache.fluss.row.GenericMap(
+          zip(valuesOf(map.keyArray(), types.getKeyType()), valuesOf(map.valueArray(), types.getValueType())));
+    }
+    return value instanceof InternalRow struct ? rowOf(struct, (RowType) type) : value;
+  }
+
+  private static Object[] valuesOf(InternalArray array, DataType type) {
+    return IntStream.range(0, array.size()).mapToObj(i -> valueOf(array, i, type)).toArray();
+  }
+}

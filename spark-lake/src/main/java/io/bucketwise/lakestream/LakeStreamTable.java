@@ -1,0 +1,64 @@
+package io.bucketwise.lakestream;
+
+import org.apache.spark.sql.connector.catalog.TableCapability;
+import org.apache.spark.sql.connector.write.LogicalWriteInfo;
+import org.apache.spark.sql.connector.write.WriteBuilder;
+import org.apache.spark.sql.catalyst.util.CharVarcharUtils;
+
+/** A Paimon table whose lake-stream is on. Reads see Paimon alone, and writes go to Fluss. */
+public final class LakeStreamTable extends SparkTable implements RestrictedTable {
+  private final FileStoreTable lake;
+  private final transient Supplier<FlussStream> stream;
+
+  LakeStreamTable(FileStoreTable lake, Supplier<FlussStream> stream) {
+    super(GatedEnvironment.gated(lake, Map.of(), new OnlyUpkeep(lake.fullName())));
+    this.lake = lake;
+    this.stream = stream;
+  }
+
+  /** Catches the commands of Paimon's that write without asking the table for a writer. */
+  private record OnlyUpkeep(String table) implements GatedEnvironment.Gate {
+    @Override
+    public boolean pass(Snapshot next, Callable<Boolean> write) throws Exception {
+      if (next.commitKind() == Snapshot.CommitKind.APPEND || next.commitKind() == Snapshot.CommitKind.OVERWRITE) {
+        throw bypass("This statement", table);
+      }
+      return write.call();
+    }
+  }
+
+  /** The table without that restriction. */
+  public FileStoreTable lake() {
+    return lake;
+  }
+
+  public static RuntimeException bypass(String operation, String table) {
+    return StreamError.LAKESTREAM_BYPASSED.refuse(
+        "%s would bypass the stream of %s. Call sys.disable_lakestream first, and enable it again afterwards."
+            .formatted(operation, table));
+  }
+
+  @Override
+  public RuntimeException refuse(String operation) {
+    return bypass(operation, lake.fullName());
+  }
+
+  @Override
+  public Set<TableCapability> capabilities() {
+    Set<TableCapability> capabilities = new HashSet<>(super.capabilities());
+    capabilities.remove(TableCapability.V1_BATCH_WRITE);
+    capabilities.addAll(Set.of(TableCapability.BATCH_WRITE, TableCapability.STREAMING_WRITE));
+    return capabilities;
+  }
+
+  @Override
+  public WriteBuilder newWriteBuilder(LogicalWriteInfo info) {
+    StructType columns = SparkTypeUtils.fromPaimonRowType(lake.rowType());
+    return new StreamWrite(stream.get(), info, CharVarcharUtils.replaceCharVarcharWithStringInSchema(columns));
+  }
+
+  @Override
+  public boolean truncateTable() {
+    throw refuse("TRUNCATE");
+  }
+}

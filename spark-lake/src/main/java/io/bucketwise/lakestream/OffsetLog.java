@@ -1,0 +1,124 @@
+package io.bucketwise.lakestream;
+
+/**
+ * Finds how far a Paimon table is tiered. The offsets are a property of the snapshot that tiered
+ * them. A consumer keeps that snapshot from expiring until a marker file has a copy.
+ */
+final class OffsetLog {
+  static final String PROPERTY = "bucketwise.lakestream.offsets";
+
+  private static final Logger LOG = LoggerFactory.getLogger(OffsetLog.class);
+  private static final String CONSUMER = "lakestream-";
+
+  /** A snapshot, and the offsets that it includes. */
+  record Position(SnapshotFiles snapshot, Offsets offsets) {}
+
+  private record Marker(long snapshotId, Offsets offsets) {}
+
+  private final FileStoreTable table;
+  private final SnapshotManager snapshots;
+  private final Path directory;
+
+  OffsetLog(FileStoreTable table) {
+    this.table = table;
+    this.snapshots = table.snapshotManager();
+    this.directory = new Path(table.location(), "_bucketwise/lakestream");
+  }
+
+  Position latest() throws IOException {
+    while (true) {
+      Marker marker = newestMarker();
+      SnapshotFiles pinned = SnapshotFiles.latest(table);
+      Offsets offsets = offsetsAt(pinned, marker);
+      // Otherwise another call has tiered meanwhile, and its snapshot may have expired already.
+      if (Objects.equals(marker, newestMarker())) {
+        return new Position(pinned, offsets);
+      }
+    }
+  }
+
+  private Offsets offsetsAt(SnapshotFiles pinned, @Nullable Marker marker) {
+    for (long id = pinned.snapshotId(); id >= 1; id--) {
+      Snapshot snapshot;
+      try {
+        snapshot = snapshots.tryGetSnapshot(id);
+      } catch (FileNotFoundException expired) {
+        if (marker != null && marker.snapshotId() > id) {
+          throw StreamError.LAKESTREAM_RECORDS_LOST.failure(
+              "%s was rolled back to before its last tiering, and the one before that has expired. Drop the Fluss table and %s, then enable the lake-stream again."
+                  .formatted(table.fullName(), directory));
+        }
+        return marker == null ? Offsets.NONE : marker.offsets();
+      }
+      Offsets offsets = offsetsOf(snapshot);
+      if (offsets != null) {
+        return offsets;
+      }
+    }
+    return Offsets.NONE;
+  }
+
+  static @Nullable Offsets offsetsOf(Snapshot snapshot) {
+    String text = snapshot.properties() == null ? null : snapshot.properties().get(PROPERTY);
+    return text == null ? null : Offsets.parse(text);
+  }
+
+  void begin(SnapshotFiles pinned, String user) {
+    table.consumerManager().resetConsumer(CONSUMER + user, new org.apache.paimon.consumer.Consumer(pinned.snapshotId() + 1));
+  }
+
+  void abandon(String user) {
+    table.consumerManager().deleteConsumer(CONSUMER + user);
+  }
+
+  /** Never fails: until it works, the consumer keeps the snapshot. */
+  void finish(Snapshot tiered) {
+    try {
+      String text = requireNonNull(offsetsOf(tiered)).text();
+      // After a rollback, an older marker may have the same id.
+      table.fileIO().deleteQuietly(pathOf(tiered.id()));
+      table.fileIO().tryToWriteAtomic(pathOf(tiered.id()), text);
+      for (long id : markerIds()) {
+        if (id < tiered.id() || id > requireNonNull(snapshots.latestSnapshotId())) {
+          table.fileIO().deleteQuietly(pathOf(id));
+        }
+      }
+      // Every call that began before this snapshot has committed, died, or will meet a conflict.
+      table.consumerManager().consumers().forEach(
+          (name, next) -> {
+            if (name.startsWith(CONSUMER) && next <= tiered.id()) {
+              table.consumerManager().deleteConsumer(name);
+            }
+          });
+    } catch (IOException | RuntimeException e) {
+      LOG.warn("Could not copy the offsets of {}.", table.name(), e);
+    }
+  }
+
+  private @Nullable Marker newestMarker() throws IOException {
+    while (true) {
+      OptionalLong id = markerIds().stream().mapToLong(Long::longValue).max();
+      try {
+        return id.isEmpty()
+            ? null
+            : new Marker(id.getAsLong(), Offsets.parse(table.fileIO().readFileUtf8(pathOf(id.getAsLong()))));
+      } catch (FileNotFoundException replaced) {
+        LOG.debug("A newer marker has replaced {}.", id, replaced);
+      }
+    }
+  }
+
+  private List<Long> markerIds() throws IOException {
+    return !table.fileIO().exists(directory)
+        ? List.of()
+        : Stream.of(table.fileIO().listStatus(directory))
+            .map(status -> status.getPath().getName())
+            .filter(name -> name.matches("\\d+"))
+            .map(Long::valueOf)
+            .toList();
+  }
+
+  private Path pathOf(long snapshotId) {
+    return new Path(directory, Long.toString(snapshotId));
+  }
+}

@@ -1,0 +1,108 @@
+package io.bucketwise.lakestream;
+
+/** Tiers into Paimon. The offsets commit with the rows, unless another call got there first. */
+public record PaimonTiering(SparkSession spark, FileStoreTable table, FlussStream stream) implements Tiering {
+
+  private record Written(long records, List<CommitMessageImpl> messages) implements Serializable {}
+
+  /** Where reads of the stream start, whoever tiers it. */
+  static OffsetLog.Position position(FileStoreTable table, FlussStream stream) {
+    Optional<FlussStream.Tiered> byFluss = stream.tieredByFluss();
+    if (byFluss.isPresent()) {
+      long id = byFluss.get().snapshotId();
+      return new OffsetLog.Position(new SnapshotFiles(table, id == 0 ? null : table.snapshot(id)), byFluss.get().offsets());
+    }
+    try {
+      return new OffsetLog(table).latest();
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  @Override
+  public List<LogSlice> status() {
+    return stream.slices(position(table, stream).offsets(), partition -> true);
+  }
+
+  @Override
+  public Moved tier(boolean skipExpired) {
+    if (stream.tieredByFluss().isPresent()) {
+      throw StreamError.LAKESTREAM_INCOMPATIBLE.refuse(
+          "Fluss tiers %s itself, so we must not. Run its tiering service, or turn table.datalake.enabled off in Fluss."
+              .formatted(table.fullName()));
+    }
+    Settings settings = Settings.of(spark.sessionState().conf());
+    return Retries.run(table, settings, () -> attempt(skipExpired, settings));
+  }
+
+  private Moved attempt(boolean skipExpired, Settings settings) throws Exception {
+    OffsetLog log = new OffsetLog(table);
+    OffsetLog.Position from = log.latest();
+    List<LogSlice> found = stream.slices(from.offsets(), partition -> true);
+    List<LogSlice> slices = Tiering.checked(found, stream.shape(), skipExpired);
+    if (found.stream().allMatch(slice -> slice.lag() == 0)) {
+      return new Moved(0, 0, 0);
+    }
+    List<LogSlice> pending = slices.stream().filter(slice -> slice.lag() > 0).toList();
+    List<Written> written = write(pending);
+    List<CommitMessageImpl> messages = written.stream().flatMap(some -> some.messages().stream()).toList();
+    String user = Committer.newUser();
+    Committer committer = new Committer(from.snapshot(), user, PaimonTiering::refuseOtherTiering);
+    try {
+      log.begin(from.snapshot(), user);
+      log.finish(committer.commit(messages, Snapshot.Operation.WRITE, Map.of(OffsetLog.PROPERTY, Offsets.after(slices).text())));
+    } catch (Exception e) {
+      if (committer.committedNothing()) {
+        Messages.discard(table, messages);
+        log.abandon(user);
+      }
+      throw e;
+    }
+    new Compactor(spark.sparkContext(), table, settings).afterAdding(Messages.addedFiles(messages));
+    AfterCommit.changed(spark, table, messages);
+    return new Moved(
+        written.stream().mapToLong(Written::records).sum(), pending.size(), found.stream().mapToLong(LogSlice::expired).sum());
+  }
+
+  private static void refuseOtherTiering(List<OtherCommit> commits) {
+    for (OtherCommit other : commits) {
+      if (OffsetLog.offsetsOf(other.snapshot()) != null) {
+        throw Conflict.with(other.snapshot(), "tiered the same records");
+      }
+    }
+  }
+
+  private List<Written> write(List<LogSlice> slices) {
+    FileTag tag = FileTag.random();
+    FlussStream source = stream;
+    try (Jobs jobs = new Jobs(spark.sparkContext())) {
+      Shared<FileStoreTable> shared = jobs.share(tag.on(TableOptions.with(table, Map.of(CoreOptions.WRITE_ONLY.key(), "true"))));
+      return jobs.map(slices, 4, some -> copy(source, some, shared.get()));
+    } catch (Exception e) {
+      tag.sweep(table, slices.stream().map(s -> new BucketId(s.partition(), s.bucket(), source.shape().buckets())).toList());
+      throw e;
+    }
+  }
+
+  private static Written copy(FlussStream stream, Iterator<LogSlice> slices, FileStoreTable table) throws Exception {
+    int[] columns = IntStream.range(0, table.rowType().getFieldCount()).toArray();
+    IOManager scratch = Jobs.closeWithTask(SparkUtils.createIOManager());
+    List<CommitMessageImpl> messages = new ArrayList<>();
+    long records = 0;
+    try {
+      while (slices.hasNext()) {
+        try (LogReader log = new LogReader(stream, slices.next(), columns);
+            TableWriteImpl<?> write = table.newWrite(Committer.newUser()).withIOManager(scratch)) {
+          for (GenericRow row; (row = log.next()) != null; records++) {
+            write.write(row);
+          }
+          write.prepareCommit().forEach(message -> messages.add((CommitMessageImpl) message));
+        }
+      }
+    } catch (Exception e) {
+      Messages.discard(table, messages);
+      throw e;
+    }
+    return new Written(records, messages);
+  }
+}

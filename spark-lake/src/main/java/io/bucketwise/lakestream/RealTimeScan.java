@@ -1,0 +1,131 @@
+package io.bucketwise.lakestream;
+
+import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.connector.read.Batch;
+import org.apache.spark.sql.connector.read.InputPartition;
+import org.apache.spark.sql.connector.read.PartitionReader;
+import org.apache.spark.sql.connector.read.PartitionReaderFactory;
+import org.apache.spark.sql.connector.read.Scan;
+
+/**
+ * Reads a snapshot and the log from that snapshot's offsets on. A primary-key bucket with new
+ * records is merged by key; everything else is read side by side.
+ */
+final class RealTimeScan implements Scan, Batch {
+  private record Stored(ScanPlan plan) implements InputPartition {}
+
+  private record Fresh(LogSlice slice, List<StoredFile> files) implements InputPartition {}
+
+  private final FileStoreTable table;
+  private final FlussStream stream;
+  private final int[] columns;
+  private final ReadScope scope;
+  private @Nullable InputPartition[] planned;
+
+  RealTimeScan(FileStoreTable table, FlussStream stream, int[] columns, ReadScope scope) {
+    this.table = table;
+    this.stream = stream;
+    this.columns = columns;
+    this.scope = scope;
+  }
+
+  @Override
+  public StructType readSchema() {
+    return SparkTypeUtils.fromPaimonRowType(table.rowType().project(columns));
+  }
+
+  @Override
+  public String description() {
+    return "RealTimeScan " + table.fullName();
+  }
+
+  @Override
+  public Batch toBatch() {
+    return this;
+  }
+
+  /** Spark may ask more than once, and must get one snapshot and one set of offsets. */
+  @Override
+  public synchronized InputPartition[] planInputPartitions() {
+    if (planned == null) {
+      planned = plan().toArray(InputPartition[]::new);
+    }
+    return planned;
+  }
+
+  private List<InputPartition> plan() {
+    OffsetLog.Position position = PaimonTiering.position(table, stream);
+    Map<BucketId, BucketFiles> stored = new LinkedHashMap<>();
+    position.snapshot().in(scope).forEach(bucket -> stored.put(bucket.id(), bucket));
+    List<InputPartition> partitions = new ArrayList<>();
+    int buckets = stream.shape().buckets();
+    for (LogSlice slice : stream.slices(position.offsets(), scope::covers)) {
+      if (slice.lag() != 0 && scope.covers(slice.partition(), slice.bucket(), buckets)) {
+        slice.requireWhole(stream.shape());
+        BucketFiles merged =
+            table.primaryKeys().isEmpty() ? null : stored.remove(new BucketId(slice.partition(), slice.bucket(), buckets));
+        partitions.add(new Fresh(slice, merged == null ? List.of() : merged.files()));
+      }
+    }
+    int parallelism = SparkSession.active().sparkContext().defaultParallelism();
+    ScanPlan files = ScanPlan.balanced(table, List.copyOf(stored.values()), scope.rows(), parallelism);
+    for (int task = 0; task < files.taskCount(); task++) {
+      partitions.add(new Stored(files.only(task)));
+    }
+    return partitions;
+  }
+
+  @Override
+  public PartitionReaderFactory createReaderFactory() {
+    return new Readers(table, stream, columns);
+  }
+
+  private record Readers(FileStoreTable table, FlussStream stream, int[] columns) implements PartitionReaderFactory {
+    @Override
+    public PartitionReader<InternalRow> createReader(InputPartition partition) {
+      if (partition instanceof Stored stored) {
+        ScanRows rows = Jobs.closeWithTask(new ScanRows(new DataFileReader(table), stored.plan(), 0, columns, null));
+        return new Rows(() -> rows.hasNext() ? rows.next() : null);
+      }
+      Fresh fresh = (Fresh) partition;
+      ToSpark[] fields = ToSpark.forFields(table.rowType().project(columns));
+      Callable<org.apache.paimon.data.InternalRow> next =
+          table.primaryKeys().isEmpty()
+              ? Jobs.closeWithTask(new LogReader(stream, fresh.slice(), columns))::next
+              : Jobs.closeWithTask(new BucketUnion(table, stream, fresh.slice(), fresh.files(), columns))::next;
+      return new Rows(
+          () -> {
+            org.apache.paimon.data.InternalRow row = next.call();
+            return row == null ? null : ToSpark.row(row, fields);
+          });
+    }
+  }
+
+  /** Its source returns null at the end, and is closed with the task. */
+  private static final class Rows implements PartitionReader<InternalRow> {
+    private final Callable<InternalRow> source;
+    private @Nullable InternalRow row;
+
+    Rows(Callable<InternalRow> source) {
+      this.source = source;
+    }
+
+    @Override
+    public boolean next() {
+      try {
+        row = source.call();
+      } catch (Exception e) {
+        throw Unchecked.rethrow(e);
+      }
+      return row != null;
+    }
+
+    @Override
+    public InternalRow get() {
+      return requireNonNull(row);
+    }
+
+    @Override
+    public void close() {}
+  }
+}

@@ -1,0 +1,81 @@
+package io.bucketwise.lakestream;
+
+import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.connector.catalog.SupportsRead;
+import org.apache.spark.sql.connector.catalog.TableCapability;
+import org.apache.spark.sql.connector.expressions.filter.Predicate;
+import org.apache.spark.sql.connector.read.Scan;
+import org.apache.spark.sql.connector.read.ScanBuilder;
+import org.apache.spark.sql.connector.read.SupportsPushDownRequiredColumns;
+import org.apache.spark.sql.internal.connector.SupportsPushDownCatalystFilters;
+import org.apache.spark.sql.util.CaseInsensitiveStringMap;
+import scala.collection.immutable.Seq;
+
+/** {@code t$rt}: the latest snapshot together with the records that are not tiered yet. */
+public final class RealTimeTable implements SupportsRead, RestrictedTable {
+  public static final String SUFFIX = "$rt";
+
+  private final FileStoreTable table;
+  private final FlussStream stream;
+
+  RealTimeTable(FileStoreTable table, FlussStream stream) {
+    this.table = table;
+    this.stream = stream;
+    Eligibility.requireLatest(table);
+  }
+
+  @Override
+  public String name() {
+    return table.fullName() + SUFFIX;
+  }
+
+  @Override
+  @SuppressWarnings("deprecation") // Spark 4.0 still requires it.
+  public StructType schema() {
+    return SparkTypeUtils.fromPaimonRowType(table.rowType());
+  }
+
+  @Override
+  public Set<TableCapability> capabilities() {
+    return Set.of(TableCapability.BATCH_READ);
+  }
+
+  @Override
+  public RuntimeException refuse(String operation) {
+    return StreamError.LAKESTREAM_BYPASSED.refuse(
+        "%s cannot change %s, which is read-only. Write to %s.".formatted(operation, name(), table.fullName()));
+  }
+
+  @Override
+  public ScanBuilder newScanBuilder(CaseInsensitiveStringMap options) {
+    return new Builder();
+  }
+
+  private final class Builder implements SupportsPushDownRequiredColumns, SupportsPushDownCatalystFilters {
+    private List<String> columns = table.rowType().getFieldNames();
+    private Seq<Expression> filters = CollectionConverters.asScala(List.<Expression>of()).toSeq();
+
+    @Override
+    public void pruneColumns(StructType required) {
+      columns = List.of(required.fieldNames());
+    }
+
+    /** They only prune, and Spark still applies them all. */
+    @Override
+    public Seq<Expression> pushFilters(Seq<Expression> conditions) {
+      filters = conditions;
+      return conditions;
+    }
+
+    @Override
+    public Predicate[] pushedFilters() {
+      return new Predicate[0];
+    }
+
+    @Override
+    public Scan build() {
+      int[] positions = IntStream.of(table.rowType().getFieldIndices(columns)).sorted().toArray();
+      return new RealTimeScan(table, stream, positions, Pruning.ofFilters(table, filters));
+    }
+  }
+}

@@ -1,0 +1,44 @@
+package io.bucketwise.lakestream;
+
+/** The catalog's Fluss cluster. It names no class of Fluss, whose client is optional. */
+public record StreamStore(Map<String, String> clientOptions) implements Serializable {
+  private static final String STORE = "lakestream.store";
+  private static final String PREFIX = "fluss.";
+  private static final String SERVERS = "bootstrap.servers";
+
+  public static Optional<StreamStore> of(Map<String, String> catalogOptions) {
+    String store = catalogOptions.get(STORE);
+    if (store == null) {
+      return Optional.empty();
+    }
+    if (!store.equalsIgnoreCase("fluss") || !catalogOptions.containsKey(PREFIX + SERVERS)) {
+      throw StreamError.INVALID_LAKESTREAM_OPTION.refuse(
+          "The catalog's %s is '%s'. Set it to 'fluss', and set %s.".formatted(STORE, store, PREFIX + SERVERS));
+    }
+    Map<String, String> client = new HashMap<>();
+    catalogOptions.forEach(
+        (key, value) -> {
+          if (key.startsWith(PREFIX)) {
+            client.put(key.substring(PREFIX.length()), value);
+          }
+        });
+    return Optional.of(new StreamStore(client));
+  }
+
+  public FlussStream stream(StreamShape shape) {
+    try {
+      Class.forName("org.apache.fluss.client.Connection", false, getClass().getClassLoader());
+    } catch (ClassNotFoundException e) {
+      throw StreamError.LAKESTREAM_UNAVAILABLE.refuse(
+          "The stream of %s needs Fluss's client. Add org.apache.fluss:fluss-client:1.0.0 beside Bucketwise's jar."
+              .formatted(shape.fullName()));
+    }
+    return new FlussStream(this, shape);
+  }
+
+  /** The other options may hold credentials. */
+  @Override
+  public String toString() {
+    return "Fluss at " + clientOptions.get(SERVERS);
+  }
+}

@@ -1,0 +1,92 @@
+package io.bucketwise.lakestream;
+
+import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.connector.write.BatchWrite;
+import org.apache.spark.sql.connector.write.DataWriter;
+import org.apache.spark.sql.connector.write.DataWriterFactory;
+import org.apache.spark.sql.connector.write.LogicalWriteInfo;
+import org.apache.spark.sql.connector.write.PhysicalWriteInfo;
+import org.apache.spark.sql.connector.write.Write;
+import org.apache.spark.sql.connector.write.WriteBuilder;
+import org.apache.spark.sql.connector.write.WriterCommitMessage;
+import org.apache.spark.sql.connector.write.streaming.StreamingDataWriterFactory;
+import org.apache.spark.sql.connector.write.streaming.StreamingWrite;
+import org.apache.spark.sql.internal.connector.SupportsStreamingUpdateAsAppend;
+
+/** An INSERT or a streaming write into Fluss. Fluss has no transactions, so nothing is committed. */
+public final class StreamWrite implements WriteBuilder, SupportsStreamingUpdateAsAppend {
+  private final FlussStream stream;
+
+  /** Spark doesn't match a stream's columns to the table's, so they must be the same already. */
+  public StreamWrite(FlussStream stream, LogicalWriteInfo info, StructType columns) {
+    this.stream = stream;
+    if (!org.apache.spark.sql.catalyst.types.DataTypeUtils.equalsIgnoreCaseAndNullability(info.schema(), columns)) {
+      throw StreamError.LAKESTREAM_INCOMPATIBLE.refuse(
+          "The rows for %s have the columns %s. Select and cast them to %s."
+              .formatted(stream.shape().fullName(), info.schema().toDDL(), columns.toDDL()));
+    }
+  }
+
+  @Override
+  public Write build() {
+    return new Write() {
+      @Override
+      public BatchWrite toBatch() {
+        return new Sink(stream);
+      }
+
+      @Override
+      public StreamingWrite toStreaming() {
+        return new Sink(stream);
+      }
+    };
+  }
+
+  private record Sink(FlussStream stream)
+      implements BatchWrite, StreamingWrite, DataWriterFactory, StreamingDataWriterFactory {
+
+    /** Asks every server first, since Spark would wait out each retry of a task. */
+    private Sink reachable() {
+      AtomicBoolean first = new AtomicBoolean(true);
+      stream.slices(Offsets.NONE, partition -> first.getAndSet(false));
+      return this;
+    }
+
+    @Override
+    public DataWriterFactory createBatchWriterFactory(PhysicalWriteInfo info) {
+      return reachable();
+    }
+
+    @Override
+    public StreamingDataWriterFactory createStreamingWriterFactory(PhysicalWriteInfo info) {
+      return reachable();
+    }
+
+    @Override
+    public DataWriter<InternalRow> createWriter(int partition, long task) {
+      return new LogWriter(stream);
+    }
+
+    @Override
+    public DataWriter<InternalRow> createWriter(int partition, long task, long epoch) {
+      return new LogWriter(stream);
+    }
+
+    @Override
+    public boolean useCommitCoordinator() {
+      return false;
+    }
+
+    @Override
+    public void commit(WriterCommitMessage[] messages) {}
+
+    @Override
+    public void commit(long epoch, WriterCommitMessage[] messages) {}
+
+    @Override
+    public void abort(WriterCommitMessage[] messages) {}
+
+    @Override
+    public void abort(long epoch, WriterCommitMessage[] messages) {}
+  }
+}
