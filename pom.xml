@@ -34,6 +34,7 @@
     <maven.compiler.target>17</maven.compiler.target>
     <spark.version>4.0.1</spark.version>
     <paimon.version>2.1.0</paimon.version>
+    <hudi.version>1.2.1</hudi.version>
     <scala.version>2.13.16</scala.version>
     <root.dir>${maven.multiModuleProjectDirectory}</root.dir>
     <!-- Tests are short, so the optimizing compiler would cost them more than it gives. -->

@@ -33,6 +33,25 @@
       <version>3.2.20</version>
       <scope>test</scope>
     </dependency>
+    <!-- Spark comes first on the class path, since Hudi's bundle has copies of its libraries. -->
+    <dependency>
+      <groupId>org.apache.spark</groupId>
+      <artifactId>spark-sql_2.13</artifactId>
+      <version>${spark.version}</version>
+      <scope>provided</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.hudi</groupId>
+      <artifactId>hudi-spark4.0-bundle_2.13</artifactId>
+      <version>${hudi.version}</version>
+      <scope>test</scope>
+      <exclusions>
+        <exclusion>
+          <groupId>*</groupId>
+          <artifactId>*</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
   </dependencies>
 
   <build>

@@ -8,13 +8,31 @@
   </parent>
 
   <artifactId>bucketwise-spark-lake</artifactId>
-  <description>Lake-stream tables.</description>
+  <description>Lake-stream and Hudi tables.</description>
 
   <dependencies>
     <dependency>
       <groupId>io.bucketwise</groupId>
       <artifactId>bucketwise-spark-extension</artifactId>
       <version>${project.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.spark</groupId>
+      <artifactId>spark-hive_2.13</artifactId>
+      <version>${spark.version}</version>
+      <scope>provided</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.hudi</groupId>
+      <artifactId>hudi-spark4.0-bundle_2.13</artifactId>
+      <version>${hudi.version}</version>
+      <scope>provided</scope>
+      <exclusions>
+        <exclusion>
+          <groupId>*</groupId>
+          <artifactId>*</artifactId>
+        </exclusion>
+      </exclusions>
     </dependency>
   </dependencies>
 </project>

@@ -2,7 +2,7 @@ package io.bucketwise
 
 import scala.collection.mutable
 
-import io.bucketwise.catalyst.{Calls, ParserHook, RouteRowLevel, RowsStrategy}
+import io.bucketwise.catalyst.{Calls, CatalogRules, ParserHook, RouteRowLevel, RowsStrategy}
 import io.bucketwise.table.Versions
 import org.apache.paimon.spark.extensions.PaimonSparkSessionExtensions
 import org.apache.spark.SparkEnv
@@ -23,6 +23,7 @@ class BucketwiseExtensions extends (SparkSessionExtensions => Unit) {
       ParserHook(parser, () => listPaimon(session), new Calls(session).afterParsing)
     }
     resolutionRules(extensions).prepend(new Calls(_))
+    resolutionRules(extensions).prepend(new CatalogRules(_))
     extensions.injectPlannerStrategy(_ => RowsStrategy)
     resolutionRules(extensions).prepend { session =>
       listPaimon(session)

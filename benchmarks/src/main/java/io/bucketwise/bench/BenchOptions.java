@@ -13,7 +13,7 @@ record BenchOptions(Map<String, String> values) {
       Usage: bin/bench [OPTION]...
 
         --suites LIST    of orders, every-row, lineitem, partitions, flights, large-source, repair,
-                         lookup (default: orders)
+                         lookup, lakestream (default: orders)
         --engines LIST   of bucketwise, paimon, delta, iceberg (default: all)
         --kinds LIST     of copy-on-write, deletion-vectors, primary-key (default: all)
         --jobs LIST      job names (default: all)
@@ -84,7 +84,7 @@ record BenchOptions(Map<String, String> values) {
       case "partitions" -> Optional.of(Orders.partitioned());
       case "lineitem" -> Optional.of(LineItems.workload());
       case "flights" -> Optional.of(Flights.workload(data));
-      case "repair", "lookup" -> Optional.empty();
+      case "repair", "lookup", "lakestream" -> Optional.empty();
       default -> throw new IllegalArgumentException("Unknown suite " + suite);
     };
   }

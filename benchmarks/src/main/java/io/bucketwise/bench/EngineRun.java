@@ -42,7 +42,9 @@ public final class EngineRun {
           results.addAll(run.measure(workload.get()));
         } else if (engine.isPaimon() && suite.equals("lookup")) {
           results.addAll(new LookupRun(spark, engine, options, run.tables, run.timer).measure());
-        } else if (engine.isPaimon()) {
+        } else if (engine == Contender.BUCKETWISE && suite.equals("lakestream")) {
+          results.addAll(new LakeStreamRun(spark, options, run.tables).measure());
+        } else if (engine.isPaimon() && suite.equals("repair")) {
           results.add(new RepairRun(spark, engine, options, run.tables, run.timer).measure());
         }
       }

@@ -67,6 +67,10 @@ final class Stopwatch {
   }
 
   String contents(String table) {
+    return contents(spark, table);
+  }
+
+  static String contents(SparkSession spark, String table) {
     return spark
         .sql("SELECT count(*), sum(shiftright(xxhash64(*), 28)) FROM " + table)
         .first()

@@ -11,7 +11,7 @@ import org.apache.spark.sql.connector.catalog.TableWritePrivilege;
  * Paimon's catalog with our procedures. It keeps Paimon's INSERT and compaction from undoing a
  * statement that commits while they run.
  */
-public abstract class GuardedCatalog extends SparkCatalog implements CheckedProcedure.Catalog {
+public abstract class GuardedCatalog extends SparkCatalog  {
   @Override
   public Procedure loadProcedure(Identifier name) {
     Optional<CheckedProcedure> ours =

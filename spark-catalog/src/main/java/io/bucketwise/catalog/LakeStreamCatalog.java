@@ -89,7 +89,11 @@ public abstract class LakeStreamCatalog extends GuardedCatalog implements LakeSt
     return super.stageCreateOrReplace(name, schema, partitions, withoutStream(name, schema, properties));
   }
 
-  private static Map<String, String> withoutStream(Identifier name, StructType schema, Map<String, String> properties) {
+  /** Throws if the table cannot be created from a query or replaced. */
+  protected abstract void requireStageable(Identifier name, Map<String, String> properties);
+
+  private Map<String, String> withoutStream(Identifier name, StructType schema, Map<String, String> properties) {
+    requireStageable(name, properties);
     Map<String, String> options = StreamOptions.forNewTable(properties, List.of(schema.fieldNames()));
     if (StreamOptions.isActive(options)) {
       throw StreamError.LAKESTREAM_BYPASSED.refuse(

@@ -3,7 +3,4 @@ package io.bucketwise.catalyst;
 import org.apache.paimon.spark.procedure.Procedure;
 
 /** A procedure of ours. Its arguments are bound by us, so that mistakes get an error class. */
-public interface CheckedProcedure extends Procedure {
-  /** A catalog that serves ours beside Paimon's. */
-  interface Catalog {}
-}
+public interface CheckedProcedure extends Procedure {}

@@ -59,7 +59,7 @@ class Calls(session: SparkSession) extends Rule[LogicalPlan] {
     catch {
       case _: NoSuchProcedureException =>
         val hint = catalog match {
-          case _: CheckedProcedure.Catalog => "Check its name."
+          case _: OurCatalog => "Check its name."
           case _ =>
             s"For Bucketwise's procedures, set spark.sql.catalog.${catalog.name} to " +
               "io.bucketwise.BucketwiseCatalog."

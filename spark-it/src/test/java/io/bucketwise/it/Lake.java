@@ -61,9 +61,7 @@ class Lake {
 
   static synchronized SparkSession root() {
     if (root == null || root.sparkContext().isStopped()) {
-      root = builder(WAREHOUSE).getOrCreate();
-      // Paimon's catalogs consult the default session when they are opened outside a statement.
-      root.sql("SELECT 1");
+      restart(Map.of());
     }
     return root;
   }
@@ -73,6 +71,14 @@ class Lake {
     if (root != null) {
       root.stop();
     }
+  }
+
+  /** The suite's context with more options, until {@link #stop}. */
+  static synchronized void restart(Map<String, String> options) {
+    stop();
+    root = builder(WAREHOUSE).config(new HashMap<String, Object>(options)).getOrCreate();
+    // Paimon's catalogs consult the default session when they are opened outside a statement.
+    root.sql("SELECT 1");
   }
 
   static SparkSession.Builder builder(Path warehouse) {

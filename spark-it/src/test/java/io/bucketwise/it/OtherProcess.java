@@ -14,15 +14,19 @@ public final class OtherProcess {
 
   private OtherProcess() {}
 
-  static Process start(String role, List<String> arguments) throws IOException {
+  /** Its class path lacks the jars with these words in their names. */
+  static Process start(String role, List<String> arguments, String... without) throws IOException {
     List<String> command = new ArrayList<>();
     command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
     command.addAll(ManagementFactory.getRuntimeMXBean().getInputArguments());
-    command.addAll(List.of(OtherProcess.class.getName(), Lake.WAREHOUSE.toString(), role));
+    Class<?> main = role.equals("hudi") ? PlainHudi.class : OtherProcess.class;
+    command.addAll(List.of(main.getName(), Lake.WAREHOUSE.toString(), role));
     command.addAll(arguments);
     ProcessBuilder builder =
-        new ProcessBuilder(command).redirectError(ProcessBuilder.Redirect.DISCARD);
-    builder.environment().put("CLASSPATH", System.getProperty("java.class.path"));
+        new ProcessBuilder(command).redirectError(ProcessBuilder.Redirect.INHERIT);
+    builder.environment().put("CLASSPATH", Stream.of(System.getProperty("java.class.path").split(File.pathSeparator))
+        .filter(entry -> Stream.of(without).noneMatch(new File(entry).getName()::contains))
+        .collect(Collectors.joining(File.pathSeparator)));
     return builder.start();
   }
 
@@ -37,11 +41,43 @@ public final class OtherProcess {
         IntStream.range(0, 10)
             .forEach(i -> spark.sql("UPDATE " + table + " SET v = v + 1 WHERE id = 7"));
       }
+    } else if (words[1].equals("errors")) {
+      for (String statement : arguments) {
+        try {
+          spark.sql(statement);
+        } catch (Exception e) {
+          System.out.println(e.getMessage());
+        }
+      }
     } else {
       dieAt(arguments.get(0));
       arguments.stream().skip(1).forEach(spark::sql);
     }
     System.exit(0);
+  }
+
+  /** A Spark with Hudi's extension alone, on a metastore. It runs the statements that it is given. */
+  public static final class PlainHudi {
+    public static void main(String[] words) {
+      SparkSession spark =
+          SparkSession.builder()
+              .master("local[2]")
+              .config("spark.driver.host", "127.0.0.1")
+              .config("spark.driver.bindAddress", "127.0.0.1")
+              .config("spark.ui.enabled", "false")
+              .config("spark.sql.shuffle.partitions", "2")
+              .config("spark.serializer", "org.apache.spark.serializer.KryoSerializer")
+              .config("spark.sql.extensions", "org.apache.spark.sql.hudi.HoodieSparkSessionExtension")
+              .config("spark.sql.catalog.spark_catalog", "org.apache.spark.sql.hudi.catalog.HoodieCatalog")
+              .config("spark.sql.warehouse.dir", words[0] + "/plain")
+              .config("spark.hadoop.hive.exec.scratchdir", words[0] + "/scratch")
+              .config("spark.hadoop.hive.metastore.uris", words[2])
+              .config("hoodie.embed.timeline.server", "false")
+              .enableHiveSupport()
+              .getOrCreate();
+      Stream.of(words).skip(3).forEach(statement -> spark.sql(statement).collect());
+      System.exit(0);
+    }
   }
 
   /** The point is an operation of {@link HookedFileIO} and the start of a file's name. */

@@ -98,6 +98,14 @@ public record FlussStream(StreamStore store, StreamShape shape) implements Seria
     }
   }
 
+  public void requireNotTieredByFluss() {
+    if (tieredByFluss().isPresent()) {
+      throw StreamError.LAKESTREAM_INCOMPATIBLE.refuse(
+          "Fluss tiers %s itself, so we must not. Run its tiering service, or turn table.datalake.enabled off in Fluss."
+              .formatted(shape.fullName()));
+    }
+  }
+
   /** Present if Fluss tiers the table itself. */
   Optional<Tiered> tieredByFluss() {
     return FlussClient.call(

@@ -87,7 +87,11 @@ public record LakeStreams(Optional<StreamStore> store) {
     if (StreamOptions.isLegacy(table.rowType().getFieldNames())) {
       return new Switched(before, before, "A legacy table, with the column __timestamp, keeps lakestream.enabled as it is.");
     }
-    return new Switched(before, enable, store.isEmpty() ? "The catalog has no stream store, so only options changed." : null);
+    return new Switched(before, enable, note());
+  }
+
+  public @Nullable String note() {
+    return store.isEmpty() ? "The catalog has no stream store, so only options changed." : null;
   }
 
   /** Makes an ALTER TABLE's changes in one schema commit, or in none if nothing is left of them. */

@@ -26,11 +26,7 @@ public record PaimonTiering(SparkSession spark, FileStoreTable table, FlussStrea
 
   @Override
   public Moved tier(boolean skipExpired) {
-    if (stream.tieredByFluss().isPresent()) {
-      throw StreamError.LAKESTREAM_INCOMPATIBLE.refuse(
-          "Fluss tiers %s itself, so we must not. Run its tiering service, or turn table.datalake.enabled off in Fluss."
-              .formatted(table.fullName()));
-    }
+    stream.requireNotTieredByFluss();
     Settings settings = Settings.of(spark.sessionState().conf());
     return Retries.run(table, settings, () -> attempt(skipExpired, settings));
   }

@@ -1,0 +1,51 @@
+package io.bucketwise.hudi;
+
+import org.apache.hadoop.fs.FileSystem;
+import org.apache.hadoop.fs.Path;
+
+/** Tables are the directories {@code database/table} under a root. */
+record DirectoryRegistry(Configuration hadoop, String root) implements Registry {
+
+  static boolean holdsTable(Configuration hadoop, String location) throws IOException {
+    Path properties = new Path(location, ".hoodie/hoodie.properties");
+    FileSystem files = properties.getFileSystem(hadoop);
+    // Hudi deletes the file for a moment when it updates it.
+    return files.exists(properties) || files.exists(properties.suffix(".backup")) || files.exists(properties);
+  }
+
+  @Override
+  public String prepare(String database, String table) {
+    return new Path(new Path(root, database), table).toString();
+  }
+
+  @Override
+  public Optional<String> find(String database, String table) throws IOException {
+    String location = prepare(database, table);
+    return holdsTable(hadoop, location) ? Optional.of(location) : Optional.empty();
+  }
+
+  @Override
+  public List<String> list(String database) throws IOException {
+    Path directory = new Path(root, database);
+    FileSystem files = directory.getFileSystem(hadoop);
+    List<String> tables = new ArrayList<>();
+    if (files.exists(directory)) {
+      for (org.apache.hadoop.fs.FileStatus entry : files.listStatus(directory)) {
+        if (entry.isDirectory() && holdsTable(hadoop, entry.getPath().toString())) {
+          tables.add(entry.getPath().getName());
+        }
+      }
+    }
+    return tables;
+  }
+
+  @Override
+  public void register(String database, String table, String location, HudiDefinition definition, StructType columns) {
+    // Its directory is its entry.
+  }
+
+  @Override
+  public void unregister(String database, String table) {
+    // The entry goes with the files.
+  }
+}

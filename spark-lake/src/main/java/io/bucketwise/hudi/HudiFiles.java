@@ -1,0 +1,116 @@
+package io.bucketwise.hudi;
+
+import org.apache.hudi.HoodieSchemaConversionUtils;
+import org.apache.hudi.common.table.HoodieTableConfig;
+import org.apache.hudi.common.table.HoodieTableMetaClient;
+import org.apache.hudi.common.table.timeline.HoodieInstant;
+import org.apache.hudi.common.table.timeline.HoodieTimeline;
+import org.apache.hudi.hadoop.fs.HadoopFSUtils;
+import org.apache.hudi.common.table.TableSchemaResolver;
+import org.apache.hudi.keygen.constant.KeyGeneratorType;
+
+/** The metadata of one Hudi table. No other class of ours names one of Hudi's. */
+final class HudiFiles {
+  static final String OFFSETS = "_bucketwise.lakestream.offsets";
+
+  /** Hudi's types are fewer, and the stream takes the user's. */
+  static final String DECLARED_COLUMNS = "bucketwise.columns";
+
+  private static final String HASH_FIELDS = "hoodie.bucket.index.hash.field";
+  private static final String BUCKETS = "hoodie.bucket.index.num.buckets";
+  private static final String ROLLING_KEYS = "hoodie.write.rolling.metadata.keys";
+
+  private final Configuration hadoop;
+  private final String location;
+
+  HudiFiles(Configuration hadoop, String location) {
+    this.hadoop = hadoop;
+    this.location = location;
+  }
+
+  /** The first of two steps. Hudi drops the settings that it doesn't know here. */
+  void initialize(String database, String name, HudiDefinition table) throws IOException {
+    KeyGeneratorType keys =
+        table.partitionKeys().isEmpty()
+            ? KeyGeneratorType.NON_PARTITION
+            : table.partitionKeys().size() + table.recordKey().size() == 2 ? KeyGeneratorType.SIMPLE : KeyGeneratorType.COMPLEX;
+    HoodieTableMetaClient.newTableBuilder()
+        .setTableType(table.keyed() ? "MERGE_ON_READ" : "COPY_ON_WRITE")
+        .setDatabaseName(database)
+        .setTableName(name)
+        .setRecordKeyFields(String.join(",", table.recordKey()))
+        .setPartitionFields(String.join(",", table.partitionKeys()))
+        .setKeyGeneratorType(keys.name())
+        .setHiveStylePartitioningEnable(true)
+        .setTableCreateSchema(
+            HoodieSchemaConversionUtils.convertStructTypeToHoodieSchema(table.stored(), "t_" + name, "hoodie").toString())
+        .initTable(HadoopFSUtils.getStorageConf(hadoop), location);
+  }
+
+  /** The second step, which makes the table complete. */
+  void addIndexAndProperties(HudiDefinition table) {
+    Map<String, String> properties = new HashMap<>(table.properties());
+    properties.put("hoodie.index.type", "BUCKET");
+    properties.put(HASH_FIELDS, String.join(",", table.bucketKeys()));
+    properties.put(BUCKETS, Integer.toString(table.buckets()));
+    properties.put(DECLARED_COLUMNS, table.declared().json());
+    // Other writers' commits then carry the offsets on, past Hudi's archiving.
+    properties.merge(ROLLING_KEYS, OFFSETS, (theirs, ours) -> theirs + "," + ours);
+    if (table.keyed()) {
+      properties.put("hoodie.record.merge.property.hoodie.payload.delete.field", "__bucket");
+      properties.put("hoodie.record.merge.property.hoodie.payload.delete.marker", "-1");
+    }
+    update(properties, Set.of());
+  }
+
+  void update(Map<String, String> set, Set<String> unset) {
+    Properties properties = new Properties();
+    properties.putAll(set);
+    HoodieTableMetaClient client = client();
+    HoodieTableConfig.updateAndDeleteProps(client.getStorage(), client.getMetaPath(), properties, unset);
+  }
+
+  HudiDefinition definition() {
+    HoodieTableConfig config = client().getTableConfig();
+    Map<String, String> properties = new TreeMap<>();
+    config.getProps().forEach((key, value) -> properties.put(key.toString(), value.toString()));
+    StructType stored = HoodieSchemaConversionUtils.convertHoodieSchemaToStructType(config.getTableCreateSchema().get());
+    String declared = properties.remove(DECLARED_COLUMNS);
+    return new HudiDefinition(
+        declared == null
+            ? new StructType(Stream.of(stored.fields()).filter(f -> !StreamOptions.SYSTEM_COLUMNS.contains(f.name())).toArray(StructField[]::new))
+            : (StructType) org.apache.spark.sql.types.DataType.fromJson(declared),
+        stored,
+        config.getTableType().name().equals("MERGE_ON_READ"),
+        List.of(config.getRecordKeyFields().orElse(new String[0])),
+        List.of(config.getPartitionFields().orElse(new String[0])),
+        properties.containsKey(HASH_FIELDS) ? List.of(properties.get(HASH_FIELDS).split(",", -1)) : List.of(),
+        Integer.parseInt(properties.getOrDefault(BUCKETS, "0")),
+        properties);
+  }
+
+  /** What a read returns now: Hudi's own columns first, and any that a writer has added. */
+  StructType currentColumns() {
+    try {
+      return HoodieSchemaConversionUtils.convertHoodieSchemaToStructType(new TableSchemaResolver(client()).getTableSchema(true));
+    } catch (Exception e) {
+      throw Unchecked.rethrow(e);
+    }
+  }
+
+  /** Those of the latest commit that has any. */
+  Optional<Offsets> offsets() throws IOException {
+    HoodieTimeline commits = client().getCommitsTimeline().filterCompletedInstants();
+    for (HoodieInstant instant : commits.getReverseOrderedInstants().toList()) {
+      String text = commits.readCommitMetadata(instant).getMetadata(OFFSETS);
+      if (text != null) {
+        return Optional.of(Offsets.parse(text));
+      }
+    }
+    return Optional.empty();
+  }
+
+  private HoodieTableMetaClient client() {
+    return HoodieTableMetaClient.builder().setConf(HadoopFSUtils.getStorageConf(hadoop)).setBasePath(location).build();
+  }
+}

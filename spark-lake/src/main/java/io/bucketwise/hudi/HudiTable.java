@@ -1,0 +1,144 @@
+package io.bucketwise.hudi;
+
+import org.apache.spark.sql.catalyst.TableIdentifier;
+import org.apache.spark.sql.catalyst.util.CharVarcharUtils;
+import org.apache.spark.sql.connector.catalog.Identifier;
+import org.apache.spark.sql.connector.catalog.SupportsWrite;
+import org.apache.spark.sql.connector.catalog.Table;
+import org.apache.spark.sql.connector.catalog.TableCapability;
+import org.apache.spark.sql.connector.catalog.TableChange;
+import org.apache.spark.sql.connector.catalog.TableWritePrivilege;
+import org.apache.spark.sql.connector.write.LogicalWriteInfo;
+import org.apache.spark.sql.connector.write.WriteBuilder;
+
+/** One Hudi table of a catalog: how Spark reads and writes it, and its lake-stream. */
+public final class HudiTable implements RestrictedTable {
+  private final String catalog;
+  private final Identifier name;
+  private final String location;
+  private final Configuration hadoop;
+  private final HudiTypes types;
+  private final LakeStreams streams;
+  private final HudiFiles files;
+
+  HudiTable(String catalog, Identifier name, String location, Configuration hadoop, HudiTypes types, LakeStreams streams) {
+    this.catalog = catalog;
+    this.name = name;
+    this.location = location;
+    this.hadoop = hadoop;
+    this.types = types;
+    this.streams = streams;
+    this.files = new HudiFiles(hadoop, location);
+  }
+
+  /** Hudi's own data source does the reading. */
+  public Table forReading() {
+    HudiDefinition table = files.definition();
+    TableIdentifier identifier = new TableIdentifier(name.name(), Option.apply(name.namespace()[0]), Option.apply(catalog));
+    return V1Tables.external(identifier, "hudi", location, files.currentColumns(), table.partitionKeys(), table.properties());
+  }
+
+  public Table forWriting(Set<TableWritePrivilege> privileges) {
+    HudiDefinition table = files.definition();
+    if (!table.isStreaming() || !privileges.equals(Set.of(TableWritePrivilege.INSERT))) {
+      throw refuse("This write");
+    }
+    return new Inlet(stream(table), CharVarcharUtils.replaceCharVarcharWithStringInSchema(keysNotNull(table)));
+  }
+
+  private static StructType keysNotNull(HudiDefinition table) {
+    return new StructType(
+        Stream.of(table.declared().fields())
+            .map(f -> new StructField(f.name(), f.dataType(), f.nullable() && !table.recordKey().contains(f.name()), f.metadata()))
+            .toArray(StructField[]::new));
+  }
+
+  @Override
+  public RuntimeException refuse(String operation) {
+    return HudiError.UNSUPPORTED_ON_HUDI.refuse(
+        ("%s is not supported on the Hudi table %s. Write through Hudi, as in"
+                + " df.write.format(\"hudi\").mode(\"append\").save(\"%s\"), or call sys.enable_lakestream and INSERT.")
+            .formatted(operation, name, location));
+  }
+
+  /** Only the switch can be altered. */
+  public void alter(List<TableChange> changes) {
+    if (!changes.stream().map(LakeStreams::propertyOf).allMatch(StreamOptions::isSwitch)) {
+      throw refuse("ALTER TABLE of anything but " + StreamOptions.PROPERTY);
+    }
+    for (TableChange change : changes) {
+      switchStream(change instanceof TableChange.SetProperty set && StreamOptions.parse(set.value()), true);
+      if (change instanceof TableChange.RemoveProperty) {
+        files.update(Map.of(), Set.of(StreamOptions.SWITCH));
+      }
+    }
+  }
+
+  public LakeStreams.Switched switchStream(boolean enable, boolean tierFirst) {
+    HudiDefinition table = files.definition();
+    if (enable) {
+      attach(table);
+    } else if (table.isStreaming() && tierFirst && streams.store().isPresent()) {
+      tiering().tier(false);
+    }
+    if (enable != table.isStreaming()) {
+      files.update(Map.of(StreamOptions.SWITCH, Boolean.toString(enable)), Set.of());
+    }
+    return new LakeStreams.Switched(table.isStreaming(), enable, streams.note());
+  }
+
+  void attachIfStreaming(HudiDefinition table) {
+    if (table.isStreaming()) {
+      attach(table);
+    }
+  }
+
+  private void attach(HudiDefinition table) {
+    if (streams.store().isPresent()) {
+      stream(table).attach(LakeStreams.flussProperties(table.properties()));
+    }
+  }
+
+  public Tiering tiering() {
+    HudiDefinition table = files.definition();
+    if (!table.isStreaming()) {
+      throw LakeStreams.off(name.toString());
+    }
+    return new HudiTiering(SparkSession.active(), hadoop, location, table, types, stream(table));
+  }
+
+  private FlussStream stream(HudiDefinition table) {
+    return streams.stream(table.shape(name.namespace()[0], name.name()));
+  }
+
+  /** The table as an INSERT sees it: the user's columns, and Fluss behind them. */
+  private record Inlet(FlussStream stream, StructType declared) implements SupportsWrite, RestrictedTable {
+    @Override
+    public String name() {
+      return stream.shape().fullName();
+    }
+
+    @Override
+    @SuppressWarnings("deprecation") // Spark 4.0 still requires it.
+    public StructType schema() {
+      return declared;
+    }
+
+    
+
+    @Override
+    public Set<TableCapability> capabilities() {
+      return Set.of(TableCapability.BATCH_WRITE);
+    }
+
+    @Override
+    public WriteBuilder newWriteBuilder(LogicalWriteInfo info) {
+      return new StreamWrite(stream, info, declared);
+    }
+
+    @Override
+    public RuntimeException refuse(String operation) {
+      return LakeStreamTable.bypass(operation, name());
+    }
+  }
+}

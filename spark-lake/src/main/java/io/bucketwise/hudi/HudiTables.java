@@ -1,0 +1,152 @@
+package io.bucketwise.hudi;
+
+import org.apache.hadoop.fs.Path;
+import org.apache.spark.sql.catalyst.analysis.TableAlreadyExistsException;
+import org.apache.spark.sql.connector.catalog.Identifier;
+import org.apache.spark.sql.connector.expressions.Transform;
+
+/** The Hudi tables of one catalog. Until one is used, no class of Hudi's is loaded. */
+public final class HudiTables {
+  private static final String PATH = "hudi.catalog.path";
+  private static final String HADOOP = "hudi.hadoop.";
+  private static final String URIS = HADOOP + "hive.metastore.uris";
+  private static final Pattern NAME = Pattern.compile("[A-Za-z0-9_]+");
+
+  private final String catalog;
+  private final Map<String, String> options;
+  private final boolean inMetastore;
+  private final LakeStreams streams;
+
+  public HudiTables(String catalog, Map<String, String> options, LakeStreams streams) {
+    this.catalog = catalog;
+    this.options = options;
+    this.streams = streams;
+    String mode = options.getOrDefault("hudi.mode", "dfs");
+    if (!mode.matches("(?i)dfs|hms")) {
+      throw TableError.INVALID_OPTION.refuse("hudi.mode is '" + mode + "'. Set it to dfs or hms.");
+    }
+    this.inMetastore = mode.equalsIgnoreCase("hms");
+  }
+
+  public static boolean isHudi(Map<String, String> properties) {
+    return HudiDefinition.isHudi(properties);
+  }
+
+  public Optional<HudiTable> find(Identifier name) {
+    return !isConfigured() || !isValid(name)
+        ? Optional.empty()
+        : call(() -> registry().find(name.namespace()[0], name.name())).map(location -> open(name, location));
+  }
+
+  public List<String> list(String[] namespace) {
+    return isConfigured() && isValid(Identifier.of(namespace, "any")) ? call(() -> registry().list(namespace[0])) : List.of();
+  }
+
+  /** Each step is skipped if it is done, so a second call finishes what a crash left. */
+  public HudiTable create(Identifier name, StructType columns, Transform[] partitioning, Map<String, String> properties) {
+    if (!isConfigured()) {
+      throw HudiError.HUDI_UNAVAILABLE.refuse(
+          "Catalog %s has no place for Hudi tables. Set its option %s.".formatted(catalog, inMetastore ? URIS : PATH));
+    } else if (!isValid(name)) {
+      throw HudiError.INVALID_HUDI_TABLE.refuse("A Hudi table and its database are named with ASCII letters, digits and _, unlike " + name + ".");
+    }
+    HudiDefinition wanted = HudiDefinition.of(columns, partitioning, properties, new HudiTypes(inMetastore));
+    String database = name.namespace()[0];
+    requireBundle(name);
+    return call(
+        () -> {
+          String location = registry().prepare(database, name.name());
+          HudiFiles files = new HudiFiles(hadoop(), location);
+          HudiDefinition existing = DirectoryRegistry.holdsTable(hadoop(), location) ? files.definition() : null;
+          Optional<String> difference = existing == null ? Optional.empty() : wanted.differenceFrom(existing);
+          if (difference.isPresent()) {
+            throw exists(name.toString(), difference.get());
+          }
+          HudiTable table = open(name, location);
+          if (existing == null || !existing.isComplete()) {
+            table.attachIfStreaming(wanted);
+            if (existing == null) {
+              files.initialize(database, name.name(), wanted);
+            }
+            files.addIndexAndProperties(wanted);
+          }
+          registry().register(database, name.name(), location, wanted, files.currentColumns());
+          return table;
+        });
+  }
+
+  /** Files first: a listed table without them can be dropped again, but unlisted files cannot. */
+  public boolean drop(Identifier name) {
+    return isConfigured()
+        && isValid(name)
+        && call(
+            () -> {
+              Optional<Path> location = registry().find(name.namespace()[0], name.name()).map(Path::new);
+              if (location.isPresent()) {
+                location.get().getFileSystem(hadoop()).delete(location.get(), true);
+                registry().unregister(name.namespace()[0], name.name());
+              }
+              return location.isPresent();
+            });
+  }
+
+  public static RuntimeException exists(String table, String difference) {
+    throw Unchecked.rethrow(
+        new TableAlreadyExistsException(
+            "TABLE_OR_VIEW_ALREADY_EXISTS",
+            new scala.collection.immutable.Map.Map1<>("relationName", table + " (which differs in its " + difference + ")"),
+            Option.empty()));
+  }
+
+  private HudiTable open(Identifier name, String location) {
+    requireBundle(name);
+    return new HudiTable(catalog, name, location, hadoop(), new HudiTypes(inMetastore), streams);
+  }
+
+  private static void requireBundle(Identifier name) {
+    if (!isPresent("org.apache.hudi.common.table.HoodieTableMetaClient")) {
+      throw HudiError.HUDI_UNAVAILABLE.refuse(
+          "The Hudi table " + name + " needs Hudi's bundle. Add org.apache.hudi:hudi-spark4.0-bundle_2.13:1.2.1 beside Bucketwise's jar.");
+    }
+  }
+
+  private static boolean isPresent(String className) {
+    return HudiTables.class.getClassLoader().getResource(className.replace('.', '/') + ".class") != null;
+  }
+
+  private boolean isConfigured() {
+    return options.containsKey(inMetastore ? URIS : PATH);
+  }
+
+  private static boolean isValid(Identifier name) {
+    return name.namespace().length == 1 && NAME.matcher(name.namespace()[0]).matches() && NAME.matcher(name.name()).matches();
+  }
+
+  private Registry registry() {
+    if (!inMetastore) {
+      return new DirectoryRegistry(hadoop(), requireNonNull(options.get(PATH)));
+    } else if (!isPresent("org.apache.hadoop.hive.metastore.HiveMetaStoreClient")) {
+      throw HudiError.HUDI_UNAVAILABLE.refuse("hudi.mode=hms needs a Spark that is built with Hive.");
+    }
+    return new MetastoreRegistry(hadoop(), options.get(PATH));
+  }
+
+  private Configuration hadoop() {
+    Configuration hadoop = SparkSession.active().sessionState().newHadoopConf();
+    options.forEach(
+        (key, value) -> {
+          if (key.startsWith(HADOOP)) {
+            hadoop.set(key.substring(HADOOP.length()), value);
+          }
+        });
+    return hadoop;
+  }
+
+  private static <T> T call(Callable<T> work) {
+    try {
+      return work.call();
+    } catch (Exception e) {
+      throw Unchecked.rethrow(e);
+    }
+  }
+}

@@ -1,0 +1,135 @@
+package io.bucketwise.hudi;
+
+import org.apache.hadoop.fs.FileSystem;
+import org.apache.hadoop.fs.Path;
+import org.apache.spark.sql.Column;
+import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.catalyst.util.CharVarcharUtils;
+import org.apache.spark.sql.expressions.Window;
+import org.apache.spark.sql.functions;
+
+/**
+ * Tiers into Hudi with one write, whose commit metadata holds the offsets. Hudi assumes a single
+ * writer, so a lock is held from reading the offsets to the commit.
+ */
+record HudiTiering(
+    SparkSession spark, Configuration hadoop, String location, HudiDefinition table, HudiTypes types, FlussStream stream)
+    implements Tiering {
+  private static final String KRYO = "org.apache.spark.serializer.KryoSerializer";
+
+  /** In {@code __bucket}, it makes Hudi delete the record. */
+  private static final int DELETED = -1;
+
+  @Override
+  public List<LogSlice> status() {
+    try {
+      return stream.slices(new HudiFiles(hadoop, location).offsets().orElse(Offsets.NONE), partition -> true);
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  @Override
+  public Moved tier(boolean skipExpired) {
+    stream.requireNotTieredByFluss();
+    Path lock = new Path(location, ".hoodie/bucketwise-tiering.lock");
+    try {
+      FileSystem files = lock.getFileSystem(hadoop);
+      if (files.getUri().getScheme().equals("file")) {
+        return ProcessLock.around(new File(lock.toUri().getPath()), () -> tierLocked(skipExpired));
+      }
+      acquire(files, lock);
+      try {
+        return tierLocked(skipExpired);
+      } finally {
+        files.delete(lock, false);
+      }
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  private void acquire(FileSystem files, Path lock) throws IOException {
+    try {
+      files.create(lock, /* overwrite= */ false).close();
+    } catch (org.apache.hadoop.fs.FileAlreadyExistsException e) {
+      throw CommitError.CONFLICT.failure(
+          "A conflict on %s: another call is tiering it. If none is running, delete %s.".formatted(stream.shape().fullName(), lock));
+    }
+  }
+
+  private Moved tierLocked(boolean skipExpired) {
+    List<LogSlice> found = status();
+    List<LogSlice> slices = Tiering.checked(found, stream.shape(), skipExpired);
+    if (found.stream().allMatch(slice -> slice.lag() == 0)) {
+      return new Moved(0, 0, 0);
+    }
+    if (!spark.sparkContext().conf().get("spark.serializer", "").equals(KRYO)) {
+      throw HudiError.HUDI_UNAVAILABLE.refuse("Hudi's writes need Kryo. Start Spark with spark.serializer=" + KRYO + ".");
+    }
+    List<LogSlice> pending = slices.stream().filter(slice -> slice.lag() > 0).toList();
+    Dataset<Row> log = read(pending).localCheckpoint();
+    long records = log.count();
+    stored(log)
+        .write()
+        .format("hudi")
+        .option("hoodie.table.name", stream.shape().table())
+        .option("hoodie.datasource.write.operation", table.keyed() ? "upsert" : "insert")
+        .option("hoodie.embed.timeline.server", false)
+        .option("hoodie.datasource.meta.sync.enable", false)
+        .option("hoodie.datasource.hive_sync.enable", false)
+        .option(HudiFiles.OFFSETS, Offsets.after(slices).text())
+        .mode("append")
+        .save(location);
+    return new Moved(records, pending.size(), found.stream().mapToLong(LogSlice::expired).sum());
+  }
+
+  /** The declared columns and the system columns. */
+  private Dataset<Row> read(List<LogSlice> slices) {
+    FlussStream source = stream;
+    List<byte[]> tasks = slices.stream().map(Serialized::bytes).toList();
+    JavaRDD<InternalRow> rows =
+        new JavaSparkContext(spark.sparkContext())
+            .parallelize(tasks, Math.max(1, tasks.size()))
+            .flatMap(slice -> records(source, Serialized.value(slice, LogSlice.class)));
+    StructType columns =
+        CharVarcharUtils.replaceCharVarcharWithStringInSchema(table.declared()).asNullable().merge(HudiTypes.SYSTEM_COLUMNS, true);
+    return ((org.apache.spark.sql.classic.SparkSession) spark).internalCreateDataFrame(rows.rdd(), columns, false);
+  }
+
+  private static Iterator<InternalRow> records(FlussStream stream, LogSlice slice) {
+    RowType type = stream.shape().rowType();
+    ToSpark[] columns = ToSpark.forFields(type);
+    LogReader log = Jobs.closeWithTask(new LogReader(stream, slice, IntStream.range(0, columns.length).toArray()));
+    return Stream.generate(log::next)
+        .takeWhile(Objects::nonNull)
+        .<InternalRow>map(
+            row -> {
+              Object[] values = Arrays.copyOf(ToSpark.row(row, columns).values(), columns.length + 3);
+              values[columns.length] = row.getRowKind().isRetract() ? DELETED : slice.bucket();
+              values[columns.length + 1] = log.offset();
+              values[columns.length + 2] = TimeUnit.MILLISECONDS.toMicros(log.timestampMillis());
+              return new GenericInternalRow(values);
+            })
+        .iterator();
+  }
+
+  /** Hudi takes one record for each key, so only its last change is kept. */
+  private Dataset<Row> stored(Dataset<Row> log) {
+    Dataset<Row> rows = log;
+    if (table.keyed()) {
+      Column[] key = table.recordKey().stream().map(functions::col).toArray(Column[]::new);
+      Column age = functions.row_number().over(Window.partitionBy(key).orderBy(functions.desc("__offset")));
+      rows = log.withColumn("_hoodie_age", age).where("_hoodie_age = 1");
+    }
+    Column[] columns =
+        Stream.concat(
+                Stream.of(table.declared().fields()).map(f -> types.convert(functions.col(f.name()), f.dataType()).as(f.name())),
+                Stream.of(HudiTypes.SYSTEM_COLUMNS.fieldNames()).map(functions::col))
+            .toArray(Column[]::new);
+    Dataset<Row> converted = rows.select(columns);
+    // Fluss has checked the NOT NULL columns, which Hudi wants declared as it has them.
+    return ((org.apache.spark.sql.classic.SparkSession) spark)
+        .internalCreateDataFrame(converted.queryExecution().toRdd(), table.stored(), false);
+  }
+}

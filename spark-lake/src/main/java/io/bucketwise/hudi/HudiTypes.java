@@ -1,0 +1,94 @@
+package io.bucketwise.hudi;
+
+import org.apache.spark.sql.types.ArrayType;
+import org.apache.spark.sql.types.CharType;
+import org.apache.spark.sql.types.DataType;
+import org.apache.spark.sql.types.DataTypes;
+import org.apache.spark.sql.types.DecimalType;
+import org.apache.spark.sql.types.MapType;
+import org.apache.spark.sql.types.VarcharType;
+import org.apache.spark.sql.Column;
+import org.apache.spark.sql.functions;
+import org.apache.spark.sql.catalyst.util.CharVarcharUtils;
+
+/**
+ * The types that a Hudi table stores for Spark's.
+ *
+ * @param timestampsAsMicros for a Hive Metastore, which has no timestamp with a time zone
+ */
+record HudiTypes(boolean timestampsAsMicros) {
+  static final StructType SYSTEM_COLUMNS =
+      StructType.fromDDL("__bucket INT, __offset BIGINT, __timestamp TIMESTAMP_NTZ");
+  private static final Pattern AVRO_NAME = Pattern.compile("[A-Za-z_][A-Za-z0-9_]*");
+  private static final Set<DataType> KEPT =
+      Set.of(
+          DataTypes.BooleanType, DataTypes.IntegerType, DataTypes.LongType, DataTypes.FloatType,
+          DataTypes.DoubleType, DataTypes.StringType, DataTypes.BinaryType, DataTypes.DateType,
+          DataTypes.TimestampType, DataTypes.TimestampNTZType);
+
+  /** The user's columns and then the system columns. Refuses what Hudi cannot hold. */
+  StructType stored(StructType declared) {
+    Set<String> names = new HashSet<>();
+    for (String name : declared.fieldNames()) {
+      String lowerCase = name.toLowerCase(Locale.ROOT);
+      if (StreamOptions.SYSTEM_COLUMNS.contains(lowerCase) || lowerCase.startsWith("_hoodie_")) {
+        throw refuse(name, "its name is reserved");
+      } else if (!names.add(lowerCase)) {
+        throw refuse(name, "its name is used twice");
+      }
+    }
+    return new StructType(
+        Stream.concat(Stream.of(declared.fields()).map(field -> field(field, field.name())), Stream.of(SYSTEM_COLUMNS.fields()))
+            .toArray(StructField[]::new));
+  }
+
+  private StructField field(StructField field, String column) {
+    if (!AVRO_NAME.matcher(field.name()).matches()) {
+      throw refuse(column, "the name `" + field.name() + "` has more than ASCII letters, digits and _, or starts with a digit");
+    } else if (field.getCurrentDefaultValue().isDefined()) {
+      throw refuse(column, "it has a default");
+    }
+    StructField stored = DataTypes.createStructField(field.name(), type(field.dataType(), column), field.nullable());
+    return field.getComment().isDefined() ? stored.withComment(field.getComment().get()) : stored;
+  }
+
+  private DataType type(DataType type, String column) {
+    if (type instanceof StructType struct && struct.size() > 0) {
+      return new StructType(Stream.of(struct.fields()).map(field -> field(field, column)).toArray(StructField[]::new));
+    } else if (type instanceof ArrayType array) {
+      return new ArrayType(type(array.elementType(), column), array.containsNull());
+    } else if (type instanceof MapType map && type(map.keyType(), column).equals(DataTypes.StringType)) {
+      return new MapType(DataTypes.StringType, type(map.valueType(), column), map.valueContainsNull());
+    } else if (type instanceof CharType || type instanceof VarcharType) {
+      return DataTypes.StringType;
+    } else if (type.equals(DataTypes.ByteType) || type.equals(DataTypes.ShortType)) {
+      return DataTypes.IntegerType;
+    } else if (type.equals(DataTypes.TimestampType) && timestampsAsMicros) {
+      return DataTypes.LongType;
+    } else if (type instanceof DecimalType || KEPT.contains(type)) {
+      return type;
+    }
+    throw refuse(column, "Hudi has no type " + type.sql());
+  }
+
+  /** Converts a value of the declared type. */
+  Column convert(Column value, DataType declared) {
+    if (declared instanceof StructType struct) {
+      Column[] fields =
+          Stream.of(struct.fields()).map(f -> convert(value.getField(f.name()), f.dataType()).as(f.name())).toArray(Column[]::new);
+      return functions.when(value.isNotNull(), functions.struct(fields));
+    } else if (declared instanceof ArrayType array) {
+      return functions.transform(value, element -> convert(element, array.elementType()));
+    } else if (declared instanceof MapType map) {
+      return functions.transform_values(value, (key, entry) -> convert(entry, map.valueType()));
+    }
+    return declared.equals(DataTypes.TimestampType) && timestampsAsMicros
+        ? functions.unix_micros(value)
+        : value.cast(type(declared, ""));
+  }
+
+  private static RuntimeException refuse(String column, String reason) {
+    return HudiError.INVALID_HUDI_TABLE.refuse(
+        "A Hudi table cannot have the column `%s`, because %s. Change the column.".formatted(column, reason));
+  }
+}

@@ -1,0 +1,159 @@
+package io.bucketwise.hudi;
+
+import org.apache.hadoop.hive.conf.HiveConf;
+import org.apache.hadoop.hive.metastore.HiveMetaStoreClient;
+import org.apache.hadoop.hive.metastore.api.AlreadyExistsException;
+import org.apache.hadoop.hive.metastore.api.Database;
+import org.apache.hadoop.hive.metastore.api.FieldSchema;
+import org.apache.hadoop.hive.metastore.api.NoSuchObjectException;
+import org.apache.hadoop.hive.metastore.api.SerDeInfo;
+import org.apache.hadoop.hive.metastore.api.StorageDescriptor;
+import org.apache.hadoop.hive.metastore.api.Table;
+
+/**
+ * Tables are external tables of a Hive Metastore, in the form that Hudi's own sync gives them. Only
+ * those that we created are ours to show or drop.
+ *
+ * @param root where tables go, or null for their database's location
+ */
+record MetastoreRegistry(Configuration hadoop, @Nullable String root) implements Registry {
+  private static final String MARK = "fluss." + HudiDefinition.FORMAT;
+  private static final String SPARK = "spark.sql.sources.";
+
+  /** Hive's parameter values hold 4,000 characters. */
+  private static final int SCHEMA_PART = 4000;
+
+  private interface Request<T> {
+    T send(HiveMetaStoreClient client) throws Exception;
+  }
+
+  private <T> T call(Request<T> request) throws Exception {
+    HiveMetaStoreClient client = new HiveMetaStoreClient(new HiveConf(hadoop, HiveConf.class));
+    try {
+      return request.send(client);
+    } finally {
+      client.close();
+    }
+  }
+
+  @Override
+  public String prepare(String database, String table) throws Exception {
+    return call(
+        client -> {
+          if (!client.getDatabases(database).contains(lowerCase(database))) {
+            try {
+              client.createDatabase(new Database(database, null, root == null ? null : root + "/" + lowerCase(database), Map.of()));
+            } catch (AlreadyExistsException e) {
+              requireNonNull(client.getDatabase(database));
+            }
+          }
+          Optional<Table> existing = get(client, database, table);
+          if (existing.isPresent() && !isOurs(existing.get())) {
+            throw HudiTables.exists(database + "." + table, "kind: the metastore has another table of that name");
+          }
+          String parent = root == null ? client.getDatabase(database).getLocationUri() : root + "/" + lowerCase(database);
+          return existing.map(found -> found.getSd().getLocation()).orElse(parent + "/" + lowerCase(table));
+        });
+  }
+
+  @Override
+  public Optional<String> find(String database, String table) throws Exception {
+    return call(client -> get(client, database, table)).filter(MetastoreRegistry::isOurs).map(found -> found.getSd().getLocation());
+  }
+
+  private static Optional<Table> get(HiveMetaStoreClient client, String database, String table) throws Exception {
+    try {
+      return Optional.of(client.getTable(database, table));
+    } catch (NoSuchObjectException e) {
+      return Optional.empty();
+    }
+  }
+
+  private static boolean isOurs(Table table) {
+    return "hudi".equalsIgnoreCase(table.getParameters().get(MARK));
+  }
+
+  @Override
+  public List<String> list(String database) throws Exception {
+    return call(
+        client -> {
+          List<String> names = client.getAllTables(database);
+          return names.isEmpty()
+              ? names
+              : client.getTableObjectsByName(database, names).stream().filter(MetastoreRegistry::isOurs).map(Table::getTableName).toList();
+        });
+  }
+
+  @Override
+  public void register(String database, String name, String location, HudiDefinition definition, StructType columns)
+      throws Exception {
+    List<StructField> partitions = definition.partitionKeys().stream().map(key -> columns.apply(key)).toList();
+    List<StructField> data = Stream.of(columns.fields()).filter(field -> !partitions.contains(field)).toList();
+    StorageDescriptor storage = new StorageDescriptor();
+    storage.setCols(hiveColumns(data));
+    storage.setLocation(location);
+    storage.setInputFormat(
+        "org.apache.hudi.hadoop." + (definition.keyed() ? "realtime.HoodieParquetRealtimeInputFormat" : "HoodieParquetInputFormat"));
+    storage.setOutputFormat("org.apache.hadoop.hive.ql.io.parquet.MapredParquetOutputFormat");
+    storage.setSerdeInfo(
+        new SerDeInfo(null, "org.apache.hadoop.hive.ql.io.parquet.serde.ParquetHiveSerDe", Map.of("path", location, "serialization.format", "1")));
+    Table table = new Table();
+    table.setDbName(database);
+    table.setTableName(name);
+    table.setTableType("EXTERNAL_TABLE");
+    table.setSd(storage);
+    table.setPartitionKeys(hiveColumns(partitions));
+    table.setParameters(parameters(definition, new StructType(Stream.concat(data.stream(), partitions.stream()).toArray(StructField[]::new))));
+    call(
+        client -> {
+          if (get(client, database, name).isEmpty()) {
+            client.createTable(table);
+          }
+          return table;
+        });
+  }
+
+  private static Map<String, String> parameters(HudiDefinition definition, StructType columns) {
+    Map<String, String> parameters = new HashMap<>(definition.properties());
+    // The switch can change, and hoodie.properties is its one home.
+    parameters.remove(StreamOptions.SWITCH);
+    parameters.putAll(Map.of("EXTERNAL", "TRUE", MARK, "hudi", SPARK + "provider", "hudi"));
+    String json = columns.json();
+    int parts = (json.length() - 1) / SCHEMA_PART + 1;
+    parameters.put(SPARK + "schema.numParts", Integer.toString(parts));
+    for (int i = 0; i < parts; i++) {
+      parameters.put(SPARK + "schema.part." + i, json.substring(i * SCHEMA_PART, Math.min(json.length(), (i + 1) * SCHEMA_PART)));
+    }
+    List<String> partitions = definition.partitionKeys();
+    for (int i = 0; i < partitions.size(); i++) {
+      parameters.put(SPARK + "schema.numPartCols", Integer.toString(partitions.size()));
+      parameters.put(SPARK + "schema.partCol." + i, partitions.get(i));
+    }
+    return parameters;
+  }
+
+  private static List<FieldSchema> hiveColumns(List<StructField> fields) {
+    return fields.stream()
+        .map(field -> new FieldSchema(field.name(), field.dataType().catalogString().replaceAll("\\btimestamp_ntz\\b(?!:)", "timestamp"), null))
+        .toList();
+  }
+
+  /** Hudi's writers add a read-optimized and a real-time view of the same files. */
+  @Override
+  public void unregister(String database, String table) throws Exception {
+    Optional<String> location = find(database, table);
+    call(
+        client -> {
+          for (String name : List.of(table + "_ro", table + "_rt", table)) {
+            if (get(client, database, name).map(found -> found.getSd().getLocation()).equals(location)) {
+              client.dropTable(database, name, /* deleteData= */ false, /* ignoreUnknownTab= */ true);
+            }
+          }
+          return location;
+        });
+  }
+
+  private static String lowerCase(String name) {
+    return name.toLowerCase(Locale.ROOT);
+  }
+}
