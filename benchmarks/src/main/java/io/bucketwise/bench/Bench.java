@@ -38,10 +38,7 @@ public final class Bench {
   private static boolean run(List<String> arguments, Path resultFile) throws Exception {
     BenchOptions options = BenchOptions.parse(arguments);
     options.list("--suites", "orders").forEach(options::workload);
-    List<Contender> engines =
-        options.list("--engines", "paimon,bucketwise,delta,iceberg").stream()
-            .map(name -> Contender.valueOf(name.toUpperCase(Locale.ROOT)))
-            .toList();
+    List<Contender> engines = options.engines();
     List<Measurement> results = new ArrayList<>();
     boolean allRan = true;
     for (Contender engine : engines) {

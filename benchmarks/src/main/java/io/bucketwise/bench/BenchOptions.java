@@ -21,6 +21,7 @@ record BenchOptions(Map<String, String> values) {
         --runs N         timed runs of each job (default: 3)
         --warmups N      untimed runs before them (default: 3)
         --warmup-rows N  the table's size in those (default: a tenth of --rows)
+        --scans N        full scans after each job, of which the fastest counts (default: 2)
         --heap SIZE      of each engine's JVM (default: 8g)
         --data DIR       where the flights are (default: ../shared/data)
         --work DIR       keep generated tables here for later runs (default: a temporary one)
@@ -50,6 +51,12 @@ record BenchOptions(Map<String, String> values) {
     return list(option, name).contains(name);
   }
 
+  List<Contender> engines() {
+    return list("--engines", "paimon,bucketwise,delta,iceberg").stream()
+        .map(name -> Contender.valueOf(name.toUpperCase(Locale.ROOT)))
+        .toList();
+  }
+
   long rows() {
     return Long.parseLong(text("--rows", "4000000"));
   }
@@ -64,6 +71,15 @@ record BenchOptions(Map<String, String> values) {
 
   int warmups() {
     return Integer.parseInt(text("--warmups", "3"));
+  }
+
+  int scans() {
+    return Integer.parseInt(text("--scans", "2"));
+  }
+
+  /** With one engine there is nothing to compare. */
+  boolean comparesRows() {
+    return engines().size() > 1;
   }
 
   Path work() {

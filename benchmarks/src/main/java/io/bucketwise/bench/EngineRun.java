@@ -108,8 +108,8 @@ public final class EngineRun {
       runs.add(timer.time(table, job.sql().apply(kind)));
     }
     Stopwatch.Timing median = Stopwatch.median(runs);
-    String contents = timer.contents(table.qualified());
-    double scan = timer.scan(table, engine.isPaimon() ? 2 : 1);
+    String contents = options.comparesRows() ? timer.contents(table.qualified()) : "";
+    double scan = timer.scan(table, engine.isPaimon() ? options.scans() : Math.min(1, options.scans()));
     tables.release(table);
     Row figures = engine == Contender.BUCKETWISE ? median.result().get(0) : null;
     return new Measurement(

@@ -54,7 +54,7 @@ record RepairRun(
       }
       if (run == options.runs() - 1) {
         contents = timer.contents(table.qualified());
-        scan = timer.scan(table, 2);
+        scan = timer.scan(table, options.scans());
       }
       tables.release(table);
     }

@@ -48,7 +48,7 @@ record Report(List<Measurement> results) {
     cells().forEach((cell, engines) -> row(text, cell, costs(engines)));
     return text.append(
             disagreements().isEmpty()
-                ? "\nIn every job, all engines ended with the same rows.\n"
+                ? "\nWherever several engines ran a job, they ended with the same rows.\n"
                 : "\nThe engines ended with DIFFERENT rows in: " + disagreements() + "\n")
         .toString();
   }

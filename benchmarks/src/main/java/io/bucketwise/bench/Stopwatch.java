@@ -63,7 +63,7 @@ final class Stopwatch {
       spark.table(table.qualified()).queryExecution().toRdd().count();
       fastest = Math.min(fastest, since(start));
     }
-    return fastest;
+    return times == 0 ? Double.NaN : fastest;
   }
 
   String contents(String table) {

@@ -50,10 +50,13 @@ class DocsTest {
   @MethodSource("pagesWithSql")
   void everySqlBlockRunsAndLeavesHealthyTables(String name) throws IOException {
     Lake lake = new Lake();
+    Map<String, String> options = new HashMap<>(Fluss.cluster().catalogOptions());
+    options.put("hudi.catalog.path", "file:" + Lake.temporaryDirectory());
+    Fluss.useCatalog(lake.db, options).forEach(lake::sql);
     for (MatchResult block : SQL_BLOCK.matcher(page(name)).results().toList()) {
-      Stream.of(block.group(1).split(";\n")).filter(sql -> !sql.isBlank()).forEach(lake::sql);
+      Stream.of(block.group(1).replaceAll("--.*", "").split(";\\s*\n")).filter(sql -> !sql.isBlank()).forEach(lake::sql);
     }
-    for (Row table : lake.sql("SHOW TABLES")) {
+    for (Row table : lake.sql("SHOW TABLES IN stock." + lake.db)) {
       assertEquals(
           List.of("0 0 0"),
           lake.rows("CALL sys.repair_buckets(table => '%s', dry_run => true)", table.get(1)));
@@ -87,7 +90,7 @@ class DocsTest {
     }
     String reference = page("sql.md");
     Stream.<ErrorKind[]>of(
-            TableError.values(), ChangeError.values(), CommitError.values(), CallError.values())
+            TableError.values(), ChangeError.values(), CommitError.values(), CallError.values(), StreamError.values(), HudiError.values())
         .flatMap(Stream::of)
         .forEach(
             kind ->
