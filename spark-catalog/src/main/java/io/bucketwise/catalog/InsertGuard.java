@@ -48,6 +48,11 @@ public final class InsertGuard implements InsertGate {
   }
 
   public static FileStoreTable guard(FileStoreTable table) {
+    // Callbacks would hear of the compaction before the INSERT.
+    if (!table.coreOptions().commitCallbacks().isEmpty()
+        || !table.options().getOrDefault("metadata.iceberg.storage", "disabled").equals("disabled")) {
+      return table;
+    }
     Map<String, String> options = new HashMap<>(Map.of(CoreOptions.WRITE_ONLY.key(), "true"));
     if (table.coreOptions().fullCompactionDeltaCommits() != null) {
       options.put(CoreOptions.FULL_COMPACTION_DELTA_COMMITS.key(), "0");
@@ -73,6 +78,8 @@ public final class InsertGuard implements InsertGate {
     if (!table.coreOptions().writeOnly()) {
       maintain(next, added);
     }
+    // Spark's own refresh misses the cached table, whose options differ from this copy's.
+    AfterCommit.refresh(SparkSession.active(), table);
     return true;
   }
 

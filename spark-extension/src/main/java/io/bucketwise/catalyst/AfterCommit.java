@@ -38,13 +38,10 @@ public final class AfterCommit {
     }
   }
 
-  /** A compaction can show rows that were hidden at level 0. */
-  public static void compacted(
-      SparkSession session, FileStoreTable table, List<CommitMessageImpl> messages) {
+  /** Rebuilds what Spark has cached of the table. */
+  public static void refresh(SparkSession session, FileStoreTable table) {
     try {
-      if (!messages.isEmpty()) {
-        recache(session, table);
-      }
+      recache(session, table);
     } catch (Exception e) {
       LOG.warn("Could not refresh what Spark has cached of {}.", table.name(), e);
     }

@@ -1,7 +1,5 @@
 package io.bucketwise.catalyst
 
-import scala.jdk.CollectionConverters._
-
 import io.bucketwise.engine.Rows
 import org.apache.spark.rdd.RDD
 import org.apache.spark.sql.catalyst.InternalRow
@@ -70,11 +68,7 @@ case class RowsExec(
     inputRDD.mapPartitions(_.map(UnsafeProjection.create(types)))
   }
 
-  /** A broadcast of rows that the driver has needs no job. */
-  override def executeCollectIterator(): (Long, Iterator[InternalRow]) = {
-    val all = Option(rows.onDriver).fold(executeCollect().toSeq)(_.asScala.toSeq)
-    (all.size.toLong, all.iterator)
-  }
+  
 
   override protected def stringArgs: Iterator[Any] = Iterator(name, output)
 }

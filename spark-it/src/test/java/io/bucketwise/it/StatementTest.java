@@ -198,6 +198,22 @@ class StatementTest {
     assertEquals(1, lake.figure(repeated + " THEN DELETE", "num_deleted_rows"));
   }
 
+  @ParameterizedTest
+  @EnumSource(Kind.class)
+  void anInsertThroughOurCatalogRefreshesCachesCompactsAndExpires(Kind kind) {
+    kind.create(
+        lake, 1, 1, "'compaction.min.file-num' = '3'", "'num-sorted-run.compaction-trigger' = '3'",
+        "'snapshot.num-retained.min' = '1'", "'snapshot.num-retained.max' = '2'");
+    lake.sql("CACHE TABLE t");
+    for (int rows = 1; rows < 16; rows *= 2) {
+      lake.sql("INSERT INTO t SELECT id + %d, 0 FROM t", rows);
+      assertEquals(2L * rows, lake.rows("SELECT * FROM t").size());
+    }
+    lake.sql("UNCACHE TABLE t");
+    assertTrue(lake.files("t").size() <= 3);
+    assertEquals(2, lake.rows("SELECT * FROM `t$snapshots`").size());
+  }
+
   @Test
   void structFieldsMatchByNameUnderAnAliasToo() {
     lake.sql(

@@ -48,7 +48,10 @@ final class CompactLookup extends TableProcedure {
     List<BucketCompaction> results =
         new CompactionJob(spark, table, call.settings())
             .run(listing, bucket -> obstacle.isPresent() || hasLevelZero(bucket), false);
-    AfterCommit.compacted(call.spark(), table, CompactionJob.changesOf(results));
+    if (!CompactionJob.changesOf(results).isEmpty()) {
+      // With deletion vectors, a compaction shows the rows that were at level 0.
+      AfterCommit.refresh(call.spark(), table);
+    }
     boolean wholeTable = call.text(PARTITIONS) == null && call.text(WHERE) == null;
     LookupPurge.run(spark, table, listing.apply(SnapshotFiles.latest(table)), wholeTable);
     String policy = obstacle.map(reason -> "paimon (" + reason + ")").orElse("cached lookup");
