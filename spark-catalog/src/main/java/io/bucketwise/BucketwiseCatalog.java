@@ -1,5 +1,18 @@
 package io.bucketwise;
 
+import io.bucketwise.catalog.LakeStreamCatalog;
+import io.bucketwise.catalyst.OurCatalog;
+import io.bucketwise.hudi.HudiError;
+import io.bucketwise.hudi.HudiTable;
+import io.bucketwise.hudi.HudiTables;
+import io.bucketwise.lakestream.LakeStreams;
+import io.bucketwise.lakestream.Tiering;
+import io.bucketwise.table.Unchecked;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Stream;
 import org.apache.spark.sql.catalyst.analysis.NoSuchNamespaceException;
 import org.apache.spark.sql.catalyst.analysis.NoSuchTableException;
 import org.apache.spark.sql.catalyst.analysis.TableAlreadyExistsException;
@@ -9,6 +22,7 @@ import org.apache.spark.sql.connector.catalog.TableChange;
 import org.apache.spark.sql.connector.catalog.TableWritePrivilege;
 import org.apache.spark.sql.connector.catalog.V1Table;
 import org.apache.spark.sql.connector.expressions.Transform;
+import org.apache.spark.sql.types.StructType;
 import org.apache.spark.sql.util.CaseInsensitiveStringMap;
 
 /**
@@ -31,7 +45,8 @@ public class BucketwiseCatalog extends LakeStreamCatalog implements OurCatalog {
   }
 
   @Override
-  public Table createTable(Identifier name, StructType schema, Transform[] partitions, Map<String, String> properties)
+  public Table createTable(
+      Identifier name, StructType schema, Transform[] partitions, Map<String, String> properties)
       throws TableAlreadyExistsException, NoSuchNamespaceException {
     if (!HudiTables.isHudi(properties)) {
       return super.createTable(name, schema, partitions, properties);
@@ -51,7 +66,9 @@ public class BucketwiseCatalog extends LakeStreamCatalog implements OurCatalog {
   protected void requireStageable(Identifier name, Map<String, String> properties) {
     if (HudiTables.isHudi(properties) || findHudi(name).isPresent()) {
       throw HudiError.UNSUPPORTED_ON_HUDI.refuse(
-          "The Hudi table " + name + " cannot be created from a query or replaced. Use DROP TABLE and CREATE TABLE.");
+          "The Hudi table "
+              + name
+              + " cannot be created from a query or replaced. Use DROP TABLE and CREATE TABLE.");
     }
   }
 
@@ -65,7 +82,8 @@ public class BucketwiseCatalog extends LakeStreamCatalog implements OurCatalog {
   }
 
   @Override
-  public Table loadTable(Identifier name, Set<TableWritePrivilege> privileges) throws NoSuchTableException {
+  public Table loadTable(Identifier name, Set<TableWritePrivilege> privileges)
+      throws NoSuchTableException {
     Table table = super.loadTable(name, privileges);
     return table instanceof V1Table ? hudi.find(name).orElseThrow().forWriting(privileges) : table;
   }
@@ -73,7 +91,8 @@ public class BucketwiseCatalog extends LakeStreamCatalog implements OurCatalog {
   @Override
   public Identifier[] listTables(String[] namespace) throws NoSuchNamespaceException {
     return Stream.concat(
-            Stream.of(super.listTables(namespace)), hudi.list(namespace).stream().map(table -> Identifier.of(namespace, table)))
+            Stream.of(super.listTables(namespace)),
+            hudi.list(namespace).stream().map(table -> Identifier.of(namespace, table)))
         .distinct()
         .toArray(Identifier[]::new);
   }
@@ -86,7 +105,8 @@ public class BucketwiseCatalog extends LakeStreamCatalog implements OurCatalog {
   }
 
   @Override
-  public void renameTable(Identifier from, Identifier to) throws NoSuchTableException, TableAlreadyExistsException {
+  public void renameTable(Identifier from, Identifier to)
+      throws NoSuchTableException, TableAlreadyExistsException {
     Optional<HudiTable> table = findHudi(from);
     if (table.isPresent()) {
       throw table.get().refuse("RENAME");
@@ -102,10 +122,12 @@ public class BucketwiseCatalog extends LakeStreamCatalog implements OurCatalog {
   }
 
   @Override
-  public boolean dropNamespace(String[] namespace, boolean cascade) throws NoSuchNamespaceException {
+  public boolean dropNamespace(String[] namespace, boolean cascade)
+      throws NoSuchNamespaceException {
     List<String> tables = hudi.list(namespace);
     if (!cascade && !tables.isEmpty()) {
-      throw Unchecked.rethrow(new org.apache.spark.sql.catalyst.analysis.NonEmptyNamespaceException(namespace));
+      throw Unchecked.rethrow(
+          new org.apache.spark.sql.catalyst.analysis.NonEmptyNamespaceException(namespace));
     }
     tables.forEach(table -> hudi.drop(Identifier.of(namespace, table)));
     return super.dropNamespace(namespace, cascade);

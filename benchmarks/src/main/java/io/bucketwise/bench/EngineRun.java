@@ -109,7 +109,8 @@ public final class EngineRun {
     }
     Stopwatch.Timing median = Stopwatch.median(runs);
     String contents = options.comparesRows() ? timer.contents(table.qualified()) : "";
-    double scan = timer.scan(table, engine.isPaimon() ? options.scans() : Math.min(1, options.scans()));
+    double scan =
+        timer.scan(table, engine.isPaimon() ? options.scans() : Math.min(1, options.scans()));
     tables.release(table);
     Row figures = engine == Contender.BUCKETWISE ? median.result().get(0) : null;
     return new Measurement(

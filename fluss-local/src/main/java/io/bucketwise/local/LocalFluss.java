@@ -1,6 +1,16 @@
 package io.bucketwise.local;
 
+import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Deque;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentLinkedDeque;
+import java.util.concurrent.TimeUnit;
 import org.apache.fluss.client.Connection;
 import org.apache.fluss.client.ConnectionFactory;
 import org.apache.fluss.config.Configuration;
@@ -42,7 +52,8 @@ public final class LocalFluss implements AutoCloseable {
   }
 
   public Connection connect() {
-    return ConnectionFactory.createConnection(Configuration.fromMap(Map.of("bootstrap.servers", coordinator)));
+    return ConnectionFactory.createConnection(
+        Configuration.fromMap(Map.of("bootstrap.servers", coordinator)));
   }
 
   private void startZooKeeper() throws IOException {
@@ -87,7 +98,8 @@ public final class LocalFluss implements AutoCloseable {
                 "org.apache.fluss." + mainClass));
     command.addAll(List.of(arguments));
     Path log = directory.resolve(mainClass.substring(mainClass.lastIndexOf('.') + 1) + ".log");
-    processes.push(new ProcessBuilder(command).redirectErrorStream(true).redirectOutput(log.toFile()).start());
+    processes.push(
+        new ProcessBuilder(command).redirectErrorStream(true).redirectOutput(log.toFile()).start());
   }
 
   private void awaitServers() throws IOException, InterruptedException {
@@ -107,7 +119,8 @@ public final class LocalFluss implements AutoCloseable {
   }
 
   private static int freePort() throws IOException {
-    try (java.net.ServerSocket socket = new java.net.ServerSocket(0, 1, java.net.InetAddress.getLoopbackAddress())) {
+    try (java.net.ServerSocket socket =
+        new java.net.ServerSocket(0, 1, java.net.InetAddress.getLoopbackAddress())) {
       return socket.getLocalPort();
     }
   }

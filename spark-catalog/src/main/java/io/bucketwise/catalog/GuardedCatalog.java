@@ -1,7 +1,20 @@
 package io.bucketwise.catalog;
 
+import io.bucketwise.catalyst.CheckedProcedure;
+import io.bucketwise.engine.LookupPurge;
+import io.bucketwise.procedures.Procedures;
+import io.bucketwise.table.Eligibility;
+import io.bucketwise.table.RestrictedTable;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.UnaryOperator;
+import javax.annotation.Nullable;
 import org.apache.paimon.spark.SparkCatalog;
+import org.apache.paimon.spark.SparkTable;
 import org.apache.paimon.spark.procedure.Procedure;
+import org.apache.paimon.table.FileStoreTable;
+import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.analysis.NoSuchTableException;
 import org.apache.spark.sql.connector.catalog.Identifier;
 import org.apache.spark.sql.connector.catalog.Table;
@@ -11,7 +24,7 @@ import org.apache.spark.sql.connector.catalog.TableWritePrivilege;
  * Paimon's catalog with our procedures. It keeps Paimon's INSERT and compaction from undoing a
  * statement that commits while they run.
  */
-public abstract class GuardedCatalog extends SparkCatalog  {
+public abstract class GuardedCatalog extends SparkCatalog {
   @Override
   public Procedure loadProcedure(Identifier name) {
     Optional<CheckedProcedure> ours =
@@ -60,7 +73,9 @@ public abstract class GuardedCatalog extends SparkCatalog  {
   }
 
   private static Table adjusted(Table table, UnaryOperator<FileStoreTable> adjust) {
-    return table instanceof SparkTable paimon && !(table instanceof RestrictedTable) && Eligibility.obstacle(paimon.getTable()).isEmpty()
+    return table instanceof SparkTable paimon
+            && !(table instanceof RestrictedTable)
+            && Eligibility.obstacle(paimon.getTable()).isEmpty()
         ? SparkTable.of(adjust.apply((FileStoreTable) paimon.getTable()))
         : table;
   }

@@ -1,5 +1,6 @@
 package io.bucketwise.catalog;
 
+import io.bucketwise.catalyst.AfterCommit;
 import io.bucketwise.commit.CommitError;
 import io.bucketwise.commit.Committer;
 import io.bucketwise.commit.GatedEnvironment;
@@ -50,7 +51,10 @@ public final class InsertGuard implements InsertGate {
   public static FileStoreTable guard(FileStoreTable table) {
     // Callbacks would hear of the compaction before the INSERT.
     if (!table.coreOptions().commitCallbacks().isEmpty()
-        || !table.options().getOrDefault("metadata.iceberg.storage", "disabled").equals("disabled")) {
+        || !table
+            .options()
+            .getOrDefault("metadata.iceberg.storage", "disabled")
+            .equals("disabled")) {
       return table;
     }
     Map<String, String> options = new HashMap<>(Map.of(CoreOptions.WRITE_ONLY.key(), "true"));

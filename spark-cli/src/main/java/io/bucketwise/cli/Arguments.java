@@ -7,6 +7,7 @@ import java.util.Deque;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import javax.annotation.Nullable;
 
 /** The command line. Scripts are read here, so that a bad one stops the run before it starts. */
 record Arguments(

@@ -2,14 +2,17 @@ package io.bucketwise.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.bucketwise.local.LocalFluss;
 import java.io.BufferedOutputStream;
 import java.io.BufferedReader;
+import java.io.File;
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;
 import java.io.IOException;
 import java.io.InputStreamReader;
 import java.io.PrintStream;
 import java.util.List;
+import java.util.Map;
 import org.apache.spark.sql.SparkSession;
 
 /** The SQL shell. It exits with 1 if a statement fails, and with 2 if it cannot start. */
@@ -44,7 +47,8 @@ public final class Main {
     }
     scripts.forEach(Script::statements);
     try (SparkSession spark = start(arguments)) {
-      streamStore(arguments, err).forEach((key, value) -> spark.conf().set("spark.sql.catalog.lake." + key, value));
+      streamStore(arguments, err)
+          .forEach((key, value) -> spark.conf().set("spark.sql.catalog.lake." + key, value));
       Shell shell = new Shell(spark, out, err);
       if (!scripts.isEmpty()) {
         return scripts.stream().allMatch(shell::run);
@@ -81,10 +85,13 @@ public final class Main {
       throws IOException, InterruptedException {
     String fluss = arguments.fluss();
     if (!"local".equals(fluss)) {
-      return fluss == null ? Map.of() : Map.of("lakestream.store", "fluss", "fluss.bootstrap.servers", fluss);
+      return fluss == null
+          ? Map.of()
+          : Map.of("lakestream.store", "fluss", "fluss.bootstrap.servers", fluss);
     }
     File warehouse = new File(arguments.warehouse().substring("file:".length()));
-    Map<String, String> options = LocalFluss.start(new File(warehouse, ".fluss").toPath()).catalogOptions();
+    Map<String, String> options =
+        LocalFluss.start(new File(warehouse, ".fluss").toPath()).catalogOptions();
     err.println("Fluss is running at " + options.get("fluss.bootstrap.servers") + ".");
     return options;
   }

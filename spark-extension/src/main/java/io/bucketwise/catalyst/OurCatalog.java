@@ -1,5 +1,6 @@
 package io.bucketwise.catalyst;
 
+import java.util.Map;
 import org.apache.spark.sql.connector.catalog.TableCatalog;
 
 /** What our rules know of {@code BucketwiseCatalog}. */

@@ -2,7 +2,9 @@ package io.bucketwise.commit;
 
 import static java.util.Objects.requireNonNull;
 
+import io.bucketwise.scan.StoredFile;
 import io.bucketwise.table.BucketId;
+import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
 import java.util.Set;

@@ -7,7 +7,6 @@ import io.bucketwise.scan.SnapshotFiles;
 import io.bucketwise.scan.StoredFile;
 import io.bucketwise.table.Settings;
 import io.bucketwise.write.FileTag;
-import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;

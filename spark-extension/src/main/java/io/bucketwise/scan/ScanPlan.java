@@ -10,7 +10,7 @@ import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.Collections;
 import java.util.Comparator;
-import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.OptionalLong;
@@ -142,7 +142,8 @@ public final class ScanPlan implements Serializable {
           .computeIfAbsent(buckets.get(unit.bucket()), bucket -> new ArrayList<>())
           .add(new ScanUnits.Group(filesOf(unit), unit.merged()));
     }
-    return new ScanPlan(List.copyOf(groups.keySet()), filter, bucket -> requireNonNull(groups.get(bucket)));
+    return new ScanPlan(
+        List.copyOf(groups.keySet()), filter, bucket -> requireNonNull(groups.get(bucket)));
   }
 
   private Map<Integer, List<Unit>> unitsBy(Function<Unit, Integer> key) {

@@ -24,6 +24,9 @@ class CatalogRules(session: SparkSession) extends Rule[LogicalPlan] {
       relation.catalog.zip(relation.identifier).collect { case (catalog: OurCatalog, name) =>
         append.withNewTable(relation.copy(table = forWriting(catalog, name, overwrite = false)))
       }.getOrElse(append)
+    case write: V2WriteCommand if !write.isInstanceOf[AppendData] =>
+      RouteRowLevel.refuseIfRestricted(write.table, "An overwrite")
+      write
     case insert: InsertIntoStatement =>
       v1TableOfOurs(insert.table).fold(insert) { case (catalog, name) =>
         val table = forWriting(catalog, name, insert.overwrite)

@@ -24,10 +24,7 @@ class RouteRowLevel(session: SparkSession) extends Rule[LogicalPlan] {
       case explain: ExplainCommand if explain.logicalPlan.exists(RouteRowLevel.isRowLevel) =>
         ExplainRowLevel(explain)
       case statement if RouteRowLevel.isRowLevel(statement) && statement.childrenResolved =>
-        statement.children.head.collect { case read: DataSourceV2Relation => read.table }.foreach {
-          case table: RestrictedTable => throw table.refuse("A row-level statement")
-          case _ =>
-        }
+        RouteRowLevel.refuseIfRestricted(statement.children.head, "A row-level statement")
         statement.children.head match {
           case PaimonTable(relation, table) if Settings.enabled(conf) =>
             if (obstacle(statement, table).isEmpty) {
@@ -87,6 +84,11 @@ class RouteRowLevel(session: SparkSession) extends Rule[LogicalPlan] {
 }
 
 object RouteRowLevel {
+  def refuseIfRestricted(target: LogicalPlan, operation: String): Unit =
+    target.collect { case relation: DataSourceV2Relation => relation.table }.foreach {
+      case table: RestrictedTable => throw table.refuse(operation)
+      case _ =>
+    }
   def isRowLevel(plan: LogicalPlan): Boolean = plan match {
     case _: UpdateTable | _: DeleteFromTable | _: MergeIntoTable => true
     case _ => false

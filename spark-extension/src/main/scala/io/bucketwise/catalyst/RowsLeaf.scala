@@ -68,7 +68,7 @@ case class RowsExec(
     inputRDD.mapPartitions(_.map(UnsafeProjection.create(types)))
   }
 
-  
+
 
   override protected def stringArgs: Iterator[Any] = Iterator(name, output)
 }

@@ -21,7 +21,15 @@ class CasesTest {
   private static final Path SHARED =
       Path.of(System.getProperty("bucketwise.root")).resolveSibling("shared");
   private static final Set<String> TOPICS =
-      Set.of("append", "drop-in", "lakestream", "primary-key", "real", "rebucket", "reports", "rescale");
+      Set.of(
+          "append",
+          "drop-in",
+          "lakestream",
+          "primary-key",
+          "real",
+          "rebucket",
+          "reports",
+          "rescale");
 
   @TestFactory
   Stream<DynamicTest> cases() throws IOException {

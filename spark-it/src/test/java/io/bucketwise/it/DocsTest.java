@@ -7,6 +7,8 @@ import io.bucketwise.catalyst.CheckedProcedure;
 import io.bucketwise.commit.CommitError;
 import io.bucketwise.engine.ChangeError;
 import io.bucketwise.engine.Counts;
+import io.bucketwise.hudi.HudiError;
+import io.bucketwise.lakestream.StreamError;
 import io.bucketwise.procedures.Procedures;
 import io.bucketwise.table.ErrorKind;
 import io.bucketwise.table.Settings;
@@ -15,7 +17,9 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
@@ -54,7 +58,9 @@ class DocsTest {
     options.put("hudi.catalog.path", "file:" + Lake.temporaryDirectory());
     Fluss.useCatalog(lake.db, options).forEach(lake::sql);
     for (MatchResult block : SQL_BLOCK.matcher(page(name)).results().toList()) {
-      Stream.of(block.group(1).replaceAll("--.*", "").split(";\\s*\n")).filter(sql -> !sql.isBlank()).forEach(lake::sql);
+      Stream.of(block.group(1).replaceAll("--.*", "").split(";\\s*\n"))
+          .filter(sql -> !sql.isBlank())
+          .forEach(lake::sql);
     }
     for (Row table : lake.sql("SHOW TABLES IN stock." + lake.db)) {
       assertEquals(
@@ -90,7 +96,12 @@ class DocsTest {
     }
     String reference = page("sql.md");
     Stream.<ErrorKind[]>of(
-            TableError.values(), ChangeError.values(), CommitError.values(), CallError.values(), StreamError.values(), HudiError.values())
+            TableError.values(),
+            ChangeError.values(),
+            CommitError.values(),
+            CallError.values(),
+            StreamError.values(),
+            HudiError.values())
         .flatMap(Stream::of)
         .forEach(
             kind ->

@@ -1,5 +1,10 @@
 package io.bucketwise.it;
 
+import io.bucketwise.local.LocalFluss;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
 import org.apache.fluss.client.Connection;
 
 /** The suite's Fluss cluster. Its segments are tiny, so that a test can see records expire. */
@@ -13,7 +18,10 @@ final class Fluss {
     try {
       if (cluster == null) {
         cluster =
-            LocalFluss.start(Lake.temporaryDirectory(), "log.segment.file-size: 4kb", "remote.log.task-interval-duration: 1s");
+            LocalFluss.start(
+                Lake.temporaryDirectory(),
+                "log.segment.file-size: 4kb",
+                "remote.log.task-interval-duration: 1s");
         connection = cluster.connect();
       }
       return cluster;

@@ -1,12 +1,32 @@
 package io.bucketwise.it;
 
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertFalse;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.stream.Collectors;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Hudi tables in both modes, on a SparkContext with Kryo, which Hudi's writes need. */
 class HudiTest {
   private static final String HUDI = "'table.datalake.format' = 'hudi'";
-  private static final String KEYED = HUDI + ", 'primary-key' = 'id,day', 'bucket-key' = 'id', 'bucket' = '3'";
-  private static final String LOG = HUDI + ", 'hudi.hoodie.datasource.write.recordkey.field' = 'id', 'bucket' = '3'";
+  private static final String KEYED =
+      HUDI + ", 'primary-key' = 'id,day', 'bucket-key' = 'id', 'bucket' = '3'";
+  private static final String LOG =
+      HUDI + ", 'hudi.hoodie.datasource.write.recordkey.field' = 'id', 'bucket' = '3'";
   private static final String COLUMNS = "(id INT, at TIMESTAMP, day STRING) PARTITIONED BY (day)";
   private static final Path ROOT = Lake.temporaryDirectory();
   private Lake lake;
@@ -56,18 +76,34 @@ class HudiTest {
         mode, KEYED);
     lake.sql("USE fresh_" + mode);
     assertEquals(
-        "id:int c:string s:struct<a:int,at:" + timestamp + "> m:map<string,array<decimal(5,1)>> __bucket:int __offset:bigint __timestamp:timestamp_ntz day:string",
-        lake.sql("DESCRIBE t").stream().skip(5).limit(8).map(row -> row.get(0) + ":" + row.get(1)).collect(Collectors.joining(" ")));
+        "id:int c:string s:struct<a:int,at:"
+            + timestamp
+            + "> m:map<string,array<decimal(5,1)>> __bucket:int __offset:bigint __timestamp:timestamp_ntz day:string",
+        lake.sql("DESCRIBE t").stream()
+            .skip(5)
+            .limit(8)
+            .map(row -> row.get(0) + ":" + row.get(1))
+            .collect(Collectors.joining(" ")));
     Lake.assertContains(
         lake.rows("SHOW TBLPROPERTIES t").toString(),
-        "hoodie.table.type MERGE_ON_READ", "hoodie.table.recordkey.fields id,day", "hoodie.index.type BUCKET",
-        "hoodie.bucket.index.hash.field id,", "hoodie.bucket.index.num.buckets 3", "hoodie.table.partition.fields day",
-        " hoodie.clean.commits.retained 7", "fluss.team a");
+        "hoodie.table.type MERGE_ON_READ",
+        "hoodie.table.recordkey.fields id,day",
+        "hoodie.index.type BUCKET",
+        "hoodie.bucket.index.hash.field id,",
+        "hoodie.bucket.index.num.buckets 3",
+        "hoodie.table.partition.fields day",
+        " hoodie.clean.commits.retained 7",
+        "fluss.team a");
     assertEquals(List.of(), lake.rows("SELECT * FROM t"));
     lake.sql("CREATE TABLE paimon (id INT)");
     assertEquals(2, lake.sql("SHOW TABLES").size());
-    for (String write : List.of("INSERT INTO t (id, day) VALUES (1, 'a')", "INSERT INTO t SELECT * FROM t", "DELETE FROM t")) {
-      Lake.assertContains(lake.failure("BUCKETWISE_UNSUPPORTED_ON_HUDI", write), "format(\"hudi\")");
+    for (String write :
+        List.of(
+            "INSERT INTO t (id, day) VALUES (1, 'a')",
+            "INSERT INTO t SELECT * FROM t",
+            "DELETE FROM t")) {
+      Lake.assertContains(
+          lake.failure("BUCKETWISE_UNSUPPORTED_ON_HUDI", write), "format(\"hudi\")");
     }
     lake.sql("DROP TABLE t");
     assertEquals(1, lake.sql("SHOW TABLES").size());
@@ -79,20 +115,41 @@ class HudiTest {
   void whatHudiCannotHoldAndWhatWeManageIsRefusedByName(String mode) {
     use(options(mode));
     Map<String, String> refused = new HashMap<>();
-    for (String column : List.of("__OFFSET INT", "_hoodie_x INT", "`a-b` INT", "s STRUCT<`a b`: INT>", "m MAP<INT, INT>", "i INTERVAL DAY")) {
-      refused.put(create("(id INT, " + column + ")", LOG), "`" + column.split(" ")[0].replace("`", "") + "`");
+    for (String column :
+        List.of(
+            "__OFFSET INT",
+            "_hoodie_x INT",
+            "`a-b` INT",
+            "s STRUCT<`a b`: INT>",
+            "m MAP<INT, INT>",
+            "i INTERVAL DAY")) {
+      refused.put(
+          create("(id INT, " + column + ")", LOG),
+          "`" + column.split(" ")[0].replace("`", "") + "`");
     }
     for (String key :
         List.of(
-            "table.type", "hoodie.datasource.write.table.type", "hoodie.table.type", "type", "hoodie.datasource.write.recordkey.field",
-            "hoodie.table.recordkey.fields", "primaryKey", "index.type", "hoodie.index.type", "hoodie.bucket.index.hash.field",
-            "hoodie.bucket.index.num.buckets", "hoodie.datasource.write.partitionpath.field", "hoodie.table.partition.fields")) {
+            "table.type",
+            "hoodie.datasource.write.table.type",
+            "hoodie.table.type",
+            "type",
+            "hoodie.datasource.write.recordkey.field",
+            "hoodie.table.recordkey.fields",
+            "primaryKey",
+            "index.type",
+            "hoodie.index.type",
+            "hoodie.bucket.index.hash.field",
+            "hoodie.bucket.index.num.buckets",
+            "hoodie.datasource.write.partitionpath.field",
+            "hoodie.table.partition.fields")) {
       refused.put(create(COLUMNS, KEYED + ", 'hudi." + key + "' = 'x'"), key);
       refused.put(create(COLUMNS + " OPTIONS ('" + key + "' = 'x')", LOG), key);
     }
     refused.put(create(COLUMNS, HUDI), "hudi.hoodie.datasource.write.recordkey.field");
     refused.put(create(COLUMNS, LOG + ", 'bucket-key' = 'at'"), "within the record key");
-    refused.forEach((statement, name) -> Lake.assertContains(lake.failure("BUCKETWISE_INVALID_HUDI_TABLE", statement), name));
+    refused.forEach(
+        (statement, name) ->
+            Lake.assertContains(lake.failure("BUCKETWISE_INVALID_HUDI_TABLE", statement), name));
     assertEquals(List.of(), lake.sql("SHOW TABLES"));
   }
 
@@ -106,7 +163,9 @@ class HudiTest {
     // What a crash after Hudi's first step leaves: no index, and no entry in a metastore.
     Files.write(
         propertiesFile(),
-        Files.readAllLines(propertiesFile()).stream().filter(line -> !line.matches("(hoodie.(bucket|index)|fluss|bucketwise).*")).toList());
+        Files.readAllLines(propertiesFile()).stream()
+            .filter(line -> !line.matches("(hoodie.(bucket|index)|fluss|bucketwise).*"))
+            .toList());
     Files.deleteIfExists(propertiesFile().resolveSibling(".hoodie.properties.crc"));
     lake = lake.beside("lake");
     Fluss.useCatalog(lake.db, options).forEach(lake::sql);
@@ -123,7 +182,10 @@ class HudiTest {
             create(columns, LOG), "primary key",
             create(columns.replace("PARTITIONED BY (day)", ""), KEYED), "partition columns",
             create(columns, KEYED.replace("'3'", "'4'")), "bucket count")
-        .forEach((statement, difference) -> Lake.assertContains(lake.failure("TABLE_OR_VIEW_ALREADY_EXISTS", statement), difference));
+        .forEach(
+            (statement, difference) ->
+                Lake.assertContains(
+                    lake.failure("TABLE_OR_VIEW_ALREADY_EXISTS", statement), difference));
     assertEquals(finished, Files.readString(propertiesFile()));
   }
 
@@ -137,24 +199,23 @@ class HudiTest {
         lake.sql(create("(id INT, day STRING) PARTITIONED BY (day)", properties));
         assertEquals(0, lake.number("SELECT count(*) FROM t"));
         lakes.add(lake);
-        if (mode.equals("dfs")) {
-          script.add("CREATE DATABASE " + lake.db);
-          script.add("CREATE TABLE %s.t USING hudi LOCATION 'file:%s'".formatted(lake.db, location()));
-        }
-        script.add("INSERT INTO %s.t (id, day, __bucket) SELECT id, 'a', 0 FROM range(30)".formatted(lake.db));
-        script.add("SELECT assert_true(count(*) = 30) FROM " + lake.db + ".t");
+        script.add(mode.equals("dfs") ? "file:" + location() : lake.db + ".t");
       }
     }
     assertEquals(0, OtherProcess.start("hudi", script, "paimon").waitFor());
     for (Lake one : lakes) {
       assertEquals(
-          List.of("00000000", "00000001", "00000002"), one.rows("SELECT DISTINCT left(_hoodie_file_name, 8) FROM t"));
+          List.of("00000000", "00000001", "00000002"),
+          one.rows("SELECT DISTINCT left(_hoodie_file_name, 8) FROM t"));
       assertEquals(435, one.number("SELECT sum(id) FROM t WHERE day = 'a'"));
     }
     lakes.get(2).sql("DROP TABLE t");
     org.apache.hadoop.hive.conf.HiveConf conf = new org.apache.hadoop.hive.conf.HiveConf();
     conf.set("hive.metastore.uris", Metastore.uri());
-    assertEquals(List.of(), new org.apache.hadoop.hive.metastore.HiveMetaStoreClient(conf).getAllTables(lakes.get(2).db));
+    assertEquals(
+        List.of(),
+        new org.apache.hadoop.hive.metastore.HiveMetaStoreClient(conf)
+            .getAllTables(lakes.get(2).db));
   }
 
   @ParameterizedTest
@@ -170,14 +231,24 @@ class HudiTest {
     assertEquals(2, lake.figure(call.formatted("tier_lakestream"), "num_records"));
     lake.sql("INSERT INTO t VALUES (1, timestamp_micros(6), 'a')");
     if (keyed) {
-      try (var table = Fluss.client().getTable(org.apache.fluss.metadata.TablePath.of(lake.db, "t"))) {
-        table.newUpsert().createWriter().delete(org.apache.fluss.row.GenericRow.of(2, null, org.apache.fluss.row.BinaryString.fromString("a"))).get();
+      try (var table =
+          Fluss.client().getTable(org.apache.fluss.metadata.TablePath.of(lake.db, "t"))) {
+        table
+            .newUpsert()
+            .createWriter()
+            .delete(
+                org.apache.fluss.row.GenericRow.of(
+                    2, null, org.apache.fluss.row.BinaryString.fromString("a")))
+            .get();
       }
     }
-    CompletableFuture<?> second = CompletableFuture.runAsync(() -> lake.sql(call, "tier_lakestream"), task -> new Thread(task).start());
+    CompletableFuture<?> second =
+        CompletableFuture.runAsync(
+            () -> lake.sql(call, "tier_lakestream"), task -> new Thread(task).start());
     lake.sql(call, "tier_lakestream");
     second.join();
-    assertTrue(lake.sql(call, "lakestream_status").stream().allMatch(row -> row.<Long>getAs("lag") == 0));
+    assertTrue(
+        lake.sql(call, "lakestream_status").stream().allMatch(row -> row.<Long>getAs("lag") == 0));
     assertEquals(
         keyed ? List.of("1 6 true") : List.of("1 5 true", "1 6 true", "2 NULL true"),
         lake.rows(

@@ -1,5 +1,18 @@
 package io.bucketwise.it;
 
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import java.io.Closeable;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.ServerSocket;
+import java.nio.file.Files;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
 import org.apache.fluss.client.table.Table;
 import org.apache.fluss.client.table.writer.UpsertWriter;
 import org.apache.fluss.metadata.DatabaseDescriptor;
@@ -8,14 +21,18 @@ import org.apache.fluss.metadata.TableDescriptor;
 import org.apache.fluss.metadata.TablePath;
 import org.apache.fluss.row.GenericRow;
 import org.apache.fluss.types.DataTypes;
-import java.net.InetAddress;
-import java.net.ServerSocket;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.EnumSource;
 
 /** Lake-stream tables on a real Fluss cluster. */
 class LakeStreamTest {
   private static final String ON = "'table.datalake.enabled' = 'true'";
   private final Lake lake = new Lake();
-  private final List<String> useCatalog = Fluss.useCatalog(lake.db, Fluss.cluster().catalogOptions());
+  private final List<String> useCatalog =
+      Fluss.useCatalog(lake.db, Fluss.cluster().catalogOptions());
 
   @BeforeEach
   void useTheStore() {
@@ -31,7 +48,9 @@ class LakeStreamTest {
   }
 
   private long lag() {
-    return lake.sql(call("lakestream_status")).stream().mapToLong(row -> row.<Long>getAs("lag")).sum();
+    return lake.sql(call("lakestream_status")).stream()
+        .mapToLong(row -> row.<Long>getAs("lag"))
+        .sum();
   }
 
   private List<String> live() {
@@ -79,17 +98,27 @@ class LakeStreamTest {
     List<String> once = live();
     assertEquals(6, tier());
     assertEquals(once, lake.stockRows("t"));
-    assertEquals(lake.rows("SELECT id, at, ntz, d, raw, list, m, s FROM (" + rows + ")"), lake.rows("SELECT id, at, ntz, d, raw, list, m, s FROM t"));
-    lake.sql("CALL sys.compact(table => '%s.t', options => 'compaction.force-rewrite-all-files=true')", lake.db);
-    lake.sql("CALL sys.expire_snapshots(table => '%s.t', retain_max => 1, retain_min => 1)", lake.db);
+    assertEquals(
+        lake.rows("SELECT id, at, ntz, d, raw, list, m, s FROM (" + rows + ")"),
+        lake.rows("SELECT id, at, ntz, d, raw, list, m, s FROM t"));
+    lake.sql(
+        "CALL sys.compact(table => '%s.t', options => 'compaction.force-rewrite-all-files=true')",
+        lake.db);
+    lake.sql(
+        "CALL sys.expire_snapshots(table => '%s.t', retain_max => 1, retain_min => 1)", lake.db);
     assertEquals(List.of("2"), lake.rows("SELECT snapshot_id FROM `t$snapshots`"));
     lake.sql("INSERT INTO t " + rows);
-    assertEquals(List.of("1", "1", "3", "3", "5", "5"), lake.rows("SELECT id FROM `t$rt` WHERE day = 'd1'"));
+    assertEquals(
+        List.of("1", "1", "3", "3", "5", "5"), lake.rows("SELECT id FROM `t$rt` WHERE day = 'd1'"));
     assertEquals(6, tier());
     assertEquals(0, tier());
     assertEquals(12, lake.stockRows("t").size());
 
-    Lake.assertContains(lake.failure("BUCKETWISE_INVALID_PARTITION_VALUE", "INSERT INTO t (id, day) VALUES (1, 'a b')"), "'a b'", "`day`");
+    Lake.assertContains(
+        lake.failure(
+            "BUCKETWISE_INVALID_PARTITION_VALUE", "INSERT INTO t (id, day) VALUES (1, 'a b')"),
+        "'a b'",
+        "`day`");
     lake.sql("INSERT INTO t (id, day) VALUES (1, 'ok')");
     assertEquals(1, lag());
   }
@@ -125,7 +154,9 @@ class LakeStreamTest {
     try (Closeable hook =
         HookedFileIO.hook(
             (operation, path) -> {
-              if (operation.equals("close") && path.getName().startsWith("data-") && !failed.getAndSet(true)) {
+              if (operation.equals("close")
+                  && path.getName().startsWith("data-")
+                  && !failed.getAndSet(true)) {
                 throw new IOException("Injected");
               }
             })) {
@@ -143,7 +174,8 @@ class LakeStreamTest {
     script.add(call("tier_lakestream"));
     assertEquals(OtherProcess.KILLED, OtherProcess.start("die", script).waitFor());
     lake.sql("INSERT INTO %s VALUES (99, 0)", lake.stock("t"));
-    lake.sql("CALL sys.expire_snapshots(table => '%s.t', retain_max => 1, retain_min => 1)", lake.db);
+    lake.sql(
+        "CALL sys.expire_snapshots(table => '%s.t', retain_max => 1, retain_min => 1)", lake.db);
     assertEquals(21, live().size());
     assertEquals(left, tier());
     assertEquals(21, lake.stockRows("t").size());
@@ -151,17 +183,27 @@ class LakeStreamTest {
 
   @Test
   void recordsThatExpiredAreAnErrorUntilTheyAreGivenUp() throws Exception {
-    Kind.COPY_ON_WRITE.create(lake, 1, 0, ON, "'fluss.table.log.ttl' = '1s'", "'fluss.table.log.tiered.local-segments' = '1'");
+    Kind.COPY_ON_WRITE.create(
+        lake,
+        1,
+        0,
+        ON,
+        "'fluss.table.log.ttl' = '1s'",
+        "'fluss.table.log.tiered.local-segments' = '1'");
     long deadline = System.nanoTime() + TimeUnit.MINUTES.toNanos(2);
-    while (lake.figure(call("lakestream_status"), "num_expired_offsets") == 0 && System.nanoTime() < deadline) {
+    while (lake.figure(call("lakestream_status"), "num_expired_offsets") == 0
+        && System.nanoTime() < deadline) {
       lake.sql("INSERT INTO t SELECT hash(id), hash(-id) FROM range(0, 200, 1, 1)");
     }
-    Lake.assertContains(lake.failure("BUCKETWISE_LAKESTREAM_RECORDS_LOST", call("tier_lakestream")), "skip_expired");
+    Lake.assertContains(
+        lake.failure("BUCKETWISE_LAKESTREAM_RECORDS_LOST", call("tier_lakestream")),
+        "skip_expired");
     lake.failure("BUCKETWISE_LAKESTREAM_RECORDS_LOST", "SELECT * FROM `t$rt`");
     assertEquals(0, lake.snapshotId("t"));
     // Until the last closed segment has expired, more could go in the middle of the call.
     Thread.sleep(5000);
-    assertTrue(lake.figure(call("tier_lakestream", ", skip_expired => true"), "num_skipped_offsets") > 0);
+    assertTrue(
+        lake.figure(call("tier_lakestream", ", skip_expired => true"), "num_skipped_offsets") > 0);
     assertEquals(0, lag());
   }
 
@@ -180,10 +222,14 @@ class LakeStreamTest {
             "ALTER TABLE t ADD COLUMN w INT",
             "ALTER TABLE t SET TBLPROPERTIES ('bucket' = '4')",
             "CREATE OR REPLACE TABLE t AS SELECT 1 id")) {
-      Lake.assertContains(lake.failure("BUCKETWISE_LAKESTREAM_BYPASSED", statement), "disable_lakestream");
+      Lake.assertContains(
+          lake.failure("BUCKETWISE_LAKESTREAM_BYPASSED", statement), "disable_lakestream");
     }
     Lake.assertContains(
-        lake.beside("lake").failure("BUCKETWISE_LAKESTREAM_UNAVAILABLE", "INSERT INTO t VALUES (1, 1)"), "lakestream.store", "disable_lakestream");
+        lake.beside("lake")
+            .failure("BUCKETWISE_LAKESTREAM_UNAVAILABLE", "INSERT INTO t VALUES (1, 1)"),
+        "lakestream.store",
+        "disable_lakestream");
     lake.sql(call("disable_lakestream", ", tier => false"));
     assertEquals(List.of(), lake.stockRows("t"));
     lake.failure("TABLE_OR_VIEW_NOT_FOUND", "SELECT * FROM `t$rt`");
@@ -197,14 +243,25 @@ class LakeStreamTest {
     Lake.assertContains(
         lake.failure(
             "BUCKETWISE_LAKESTREAM_INCOMPATIBLE",
-            "CREATE TABLE t (id INT, v INT) TBLPROPERTIES ('bucket' = '2', 'primary-key' = 'id', 'sequence.field' = 'v', " + ON + ")"),
+            "CREATE TABLE t (id INT, v INT) TBLPROPERTIES ('bucket' = '2', 'primary-key' = 'id', 'sequence.field' = 'v', "
+                + ON
+                + ")"),
         "sequence.field");
     Fluss.client().getAdmin().createDatabase(lake.db, DatabaseDescriptor.EMPTY, true).get();
-    Schema columns = Schema.newBuilder().column("id", DataTypes.INT()).column("v", DataTypes.INT()).build();
-    TableDescriptor theirs = TableDescriptor.builder().schema(columns).distributedBy(3, "id").property("table.datalake.format", "paimon").build();
+    Schema columns =
+        Schema.newBuilder().column("id", DataTypes.INT()).column("v", DataTypes.INT()).build();
+    TableDescriptor theirs =
+        TableDescriptor.builder()
+            .schema(columns)
+            .distributedBy(3, "id")
+            .property("table.datalake.format", "paimon")
+            .build();
     Fluss.client().getAdmin().createTable(TablePath.of(lake.db, "t"), theirs, false).get();
     Kind.COPY_ON_WRITE.create(lake, 2, 0);
-    Lake.assertContains(lake.failure("BUCKETWISE_LAKESTREAM_INCOMPATIBLE", call("enable_lakestream")), "bucket count", "3");
+    Lake.assertContains(
+        lake.failure("BUCKETWISE_LAKESTREAM_INCOMPATIBLE", call("enable_lakestream")),
+        "bucket count",
+        "3");
     assertEquals(0, lake.table("t").schema().id());
     lake.sql("ALTER TABLE t SET TBLPROPERTIES ('bucket' = '3')");
     lake.sql(call("enable_lakestream"));
@@ -214,7 +271,9 @@ class LakeStreamTest {
   @Test
   void enablingAgainCreatesAFlussTableThatIsMissing() {
     Kind.COPY_ON_WRITE.create(lake.beside("lake"), 2, 0, ON);
-    Lake.assertContains(lake.failure("BUCKETWISE_LAKESTREAM_UNAVAILABLE", "INSERT INTO t VALUES (1, 1)"), "enable_lakestream");
+    Lake.assertContains(
+        lake.failure("BUCKETWISE_LAKESTREAM_UNAVAILABLE", "INSERT INTO t VALUES (1, 1)"),
+        "enable_lakestream");
     lake.sql(call("enable_lakestream"));
     lake.sql("INSERT INTO t VALUES (1, 1)");
     assertEquals(List.of("1 1"), live());
@@ -226,8 +285,12 @@ class LakeStreamTest {
     try (ServerSocket silent = new ServerSocket(0, 10, InetAddress.getLoopbackAddress())) {
       Lake stranded = lake.beside("lake");
       String address = "127.0.0.1:" + silent.getLocalPort();
-      Fluss.useCatalog(lake.db, Map.of("lakestream.store", "fluss", "fluss.bootstrap.servers", address)).forEach(stranded::sql);
-      Lake.assertContains(stranded.failure("BUCKETWISE_LAKESTREAM_UNREACHABLE", call("enable_lakestream")), address);
+      Fluss.useCatalog(
+              lake.db, Map.of("lakestream.store", "fluss", "fluss.bootstrap.servers", address))
+          .forEach(stranded::sql);
+      Lake.assertContains(
+          stranded.failure("BUCKETWISE_LAKESTREAM_UNREACHABLE", call("enable_lakestream")),
+          address);
     }
     assertEquals(0, lake.table("t").schema().id());
   }

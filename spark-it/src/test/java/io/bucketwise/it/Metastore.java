@@ -2,12 +2,14 @@ package io.bucketwise.it;
 
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import java.util.concurrent.Executors;
 import org.apache.hadoop.hive.conf.HiveConf;
 import org.apache.hadoop.hive.metastore.HiveMetaStore;
 import org.apache.hadoop.hive.metastore.IHMSHandler;
 import org.apache.hadoop.hive.metastore.RetryingHMSHandler;
 import org.apache.hadoop.hive.metastore.TUGIBasedProcessor;
 import org.apache.hadoop.hive.thrift.TUGIContainingTransport;
+import org.apache.paimon.utils.ExecutorThreadFactory;
 import org.apache.thrift.server.TThreadPoolServer;
 import org.apache.thrift.transport.TServerSocket;
 
@@ -36,14 +38,17 @@ final class Metastore {
     conf.set("datanucleus.schema.autoCreateAll", "true");
     conf.set("hive.metastore.schema.verification", "false");
     conf.set("hive.metastore.warehouse.dir", "file:" + directory);
-    IHMSHandler handler = RetryingHMSHandler.getProxy(conf, new HiveMetaStore.HMSHandler("test", conf, false), false);
-    TServerSocket socket = new TServerSocket(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0));
+    IHMSHandler handler =
+        RetryingHMSHandler.getProxy(conf, new HiveMetaStore.HMSHandler("test", conf, false), false);
+    TServerSocket socket =
+        new TServerSocket(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0));
     TThreadPoolServer server =
         new TThreadPoolServer(
             new TThreadPoolServer.Args(socket)
                 .processor(new TUGIBasedProcessor<>(handler))
                 .transportFactory(new TUGIContainingTransport.Factory())
-                .executorService(Executors.newCachedThreadPool(new ExecutorThreadFactory("metastore"))));
+                .executorService(
+                    Executors.newCachedThreadPool(new ExecutorThreadFactory("metastore"))));
     new ExecutorThreadFactory("metastore-server").newThread(server::serve).start();
     return socket.getServerSocket().getLocalPort();
   }

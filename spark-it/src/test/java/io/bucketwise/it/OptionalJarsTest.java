@@ -1,5 +1,14 @@
 package io.bucketwise.it;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
+
 /** Hudi, Fluss and Kryo are needed only by what uses them. */
 class OptionalJarsTest {
   private static final String HUDI_TABLE =
@@ -16,7 +25,12 @@ class OptionalJarsTest {
   void paimonStatementsRunWithoutHudiAndFlussAndTheRestNamesItsJar() throws Exception {
     Kind.PRIMARY_KEY.create(lake, 2, 2);
     List<String> script = new ArrayList<>(useCatalog());
-    script.addAll(List.of("UPDATE t SET id = id + 1", "SHOW TABLES", HUDI_TABLE, "CALL sys.enable_lakestream('t')"));
+    script.addAll(
+        List.of(
+            "UPDATE t SET id = id + 1",
+            "SHOW TABLES",
+            HUDI_TABLE,
+            "CALL sys.enable_lakestream('t')"));
     Process process = OtherProcess.start("errors", script, "hudi", "fluss-client");
     String errors = new String(process.getInputStream().readAllBytes(), UTF_8);
     assertEquals(2, errors.lines().count(), errors);
@@ -29,6 +43,8 @@ class OptionalJarsTest {
     useCatalog().forEach(lake::sql);
     lake.sql(HUDI_TABLE);
     lake.sql("INSERT INTO h VALUES (1)");
-    Lake.assertContains(lake.failure("BUCKETWISE_HUDI_UNAVAILABLE", "CALL sys.tier_lakestream('h')"), "KryoSerializer");
+    Lake.assertContains(
+        lake.failure("BUCKETWISE_HUDI_UNAVAILABLE", "CALL sys.tier_lakestream('h')"),
+        "KryoSerializer");
   }
 }

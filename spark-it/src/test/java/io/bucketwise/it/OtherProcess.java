@@ -1,11 +1,18 @@
 package io.bucketwise.it;
 
+import static org.junit.jupiter.api.Assertions.assertEquals;
+
+import java.io.File;
 import java.io.IOException;
 import java.lang.management.ManagementFactory;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
 
 /** A second driver on the suite's warehouse. */
@@ -24,9 +31,13 @@ public final class OtherProcess {
     command.addAll(arguments);
     ProcessBuilder builder =
         new ProcessBuilder(command).redirectError(ProcessBuilder.Redirect.INHERIT);
-    builder.environment().put("CLASSPATH", Stream.of(System.getProperty("java.class.path").split(File.pathSeparator))
-        .filter(entry -> Stream.of(without).noneMatch(new File(entry).getName()::contains))
-        .collect(Collectors.joining(File.pathSeparator)));
+    builder
+        .environment()
+        .put(
+            "CLASSPATH",
+            Stream.of(System.getProperty("java.class.path").split(File.pathSeparator))
+                .filter(entry -> Stream.of(without).noneMatch(new File(entry).getName()::contains))
+                .collect(Collectors.joining(File.pathSeparator)));
     return builder.start();
   }
 
@@ -56,7 +67,10 @@ public final class OtherProcess {
     System.exit(0);
   }
 
-  /** A Spark with Hudi's extension alone, on a metastore. It runs the statements that it is given. */
+  /**
+   * A Spark with Hudi's extension alone, on a metastore. It writes 30 rows to each table, by path
+   * or by name, and reads them back.
+   */
   public static final class PlainHudi {
     public static void main(String[] words) {
       SparkSession spark =
@@ -67,15 +81,37 @@ public final class OtherProcess {
               .config("spark.ui.enabled", "false")
               .config("spark.sql.shuffle.partitions", "2")
               .config("spark.serializer", "org.apache.spark.serializer.KryoSerializer")
-              .config("spark.sql.extensions", "org.apache.spark.sql.hudi.HoodieSparkSessionExtension")
-              .config("spark.sql.catalog.spark_catalog", "org.apache.spark.sql.hudi.catalog.HoodieCatalog")
+              .config(
+                  "spark.sql.extensions", "org.apache.spark.sql.hudi.HoodieSparkSessionExtension")
+              .config(
+                  "spark.sql.catalog.spark_catalog",
+                  "org.apache.spark.sql.hudi.catalog.HoodieCatalog")
               .config("spark.sql.warehouse.dir", words[0] + "/plain")
               .config("spark.hadoop.hive.exec.scratchdir", words[0] + "/scratch")
               .config("spark.hadoop.hive.metastore.uris", words[2])
               .config("hoodie.embed.timeline.server", "false")
               .enableHiveSupport()
               .getOrCreate();
-      Stream.of(words).skip(3).forEach(statement -> spark.sql(statement).collect());
+      Dataset<Row> rows =
+          spark.sql(
+              "SELECT int(id) id, 'a' day, 0 __bucket, id __offset, localtimestamp() __timestamp FROM range(30)");
+      rows.createOrReplaceTempView("fresh");
+      for (String table : List.of(words).subList(3, words.length)) {
+        if (table.startsWith("file:")) {
+          rows.write()
+              .format("hudi")
+              .option("hoodie.embed.timeline.server", false)
+              .mode("append")
+              .save(table);
+          assertEquals(30, spark.read().format("hudi").load(table).count());
+        } else {
+          spark.sql(
+              "INSERT INTO "
+                  + table
+                  + " (id, day, __bucket, __offset, __timestamp) SELECT * FROM fresh");
+          assertEquals(30, spark.table(table).count());
+        }
+      }
       System.exit(0);
     }
   }

@@ -202,8 +202,13 @@ class StatementTest {
   @EnumSource(Kind.class)
   void anInsertThroughOurCatalogRefreshesCachesCompactsAndExpires(Kind kind) {
     kind.create(
-        lake, 1, 1, "'compaction.min.file-num' = '3'", "'num-sorted-run.compaction-trigger' = '3'",
-        "'snapshot.num-retained.min' = '1'", "'snapshot.num-retained.max' = '2'");
+        lake,
+        1,
+        1,
+        "'compaction.min.file-num' = '3'",
+        "'num-sorted-run.compaction-trigger' = '3'",
+        "'snapshot.num-retained.min' = '1'",
+        "'snapshot.num-retained.max' = '2'");
     lake.sql("CACHE TABLE t");
     for (int rows = 1; rows < 16; rows *= 2) {
       lake.sql("INSERT INTO t SELECT id + %d, 0 FROM t", rows);

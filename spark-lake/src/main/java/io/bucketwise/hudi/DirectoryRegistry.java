@@ -1,7 +1,13 @@
 package io.bucketwise.hudi;
 
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
+import org.apache.spark.sql.types.StructType;
 
 /** Tables are the directories {@code database/table} under a root. */
 record DirectoryRegistry(Configuration hadoop, String root) implements Registry {
@@ -10,7 +16,9 @@ record DirectoryRegistry(Configuration hadoop, String root) implements Registry 
     Path properties = new Path(location, ".hoodie/hoodie.properties");
     FileSystem files = properties.getFileSystem(hadoop);
     // Hudi deletes the file for a moment when it updates it.
-    return files.exists(properties) || files.exists(properties.suffix(".backup")) || files.exists(properties);
+    return files.exists(properties)
+        || files.exists(properties.suffix(".backup"))
+        || files.exists(properties);
   }
 
   @Override
@@ -40,7 +48,12 @@ record DirectoryRegistry(Configuration hadoop, String root) implements Registry 
   }
 
   @Override
-  public void register(String database, String table, String location, HudiDefinition definition, StructType columns) {
+  public void register(
+      String database,
+      String table,
+      String location,
+      HudiDefinition definition,
+      StructType columns) {
     // Its directory is its entry.
   }
 

@@ -1,7 +1,24 @@
 package io.bucketwise.hudi;
 
-import org.apache.spark.sql.connector.expressions.Transform;
+import io.bucketwise.lakestream.StreamOptions;
+import io.bucketwise.lakestream.StreamShape;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.function.Function;
+import java.util.stream.Stream;
+import javax.annotation.Nullable;
+import org.apache.paimon.spark.SparkTypeUtils;
+import org.apache.paimon.types.DataField;
+import org.apache.paimon.types.RowType;
 import org.apache.spark.sql.connector.catalog.TableCatalog;
+import org.apache.spark.sql.connector.expressions.Transform;
+import org.apache.spark.sql.types.StructField;
+import org.apache.spark.sql.types.StructType;
 
 /**
  * A Hudi lake table, as a CREATE TABLE describes it or as it is stored.
@@ -27,11 +44,19 @@ record HudiDefinition(
   private static final String HUDI = "hudi.";
   private static final Set<String> MANAGED =
       Set.of(
-          "table.type", "hoodie.datasource.write.table.type", "hoodie.table.type", "type",
-          RECORD_KEY, "hoodie.table.recordkey.fields", "primarykey",
-          "index.type", "hoodie.index.type",
-          "hoodie.bucket.index.hash.field", "hoodie.bucket.index.num.buckets",
-          "hoodie.datasource.write.partitionpath.field", "hoodie.table.partition.fields");
+          "table.type",
+          "hoodie.datasource.write.table.type",
+          "hoodie.table.type",
+          "type",
+          RECORD_KEY,
+          "hoodie.table.recordkey.fields",
+          "primarykey",
+          "index.type",
+          "hoodie.index.type",
+          "hoodie.bucket.index.hash.field",
+          "hoodie.bucket.index.num.buckets",
+          "hoodie.datasource.write.partitionpath.field",
+          "hoodie.table.partition.fields");
 
   static boolean isHudi(Map<String, String> properties) {
     return "hudi".equalsIgnoreCase(unprefixed(properties).get(FORMAT));
@@ -44,27 +69,38 @@ record HudiDefinition(
     return plain;
   }
 
-  static HudiDefinition of(StructType declared, Transform[] partitioning, Map<String, String> given, HudiTypes types) {
+  static HudiDefinition of(
+      StructType declared, Transform[] partitioning, Map<String, String> given, HudiTypes types) {
     Map<String, String> properties = unprefixed(given);
     boolean keyed = properties.containsKey("primary-key");
     for (String key : properties.keySet()) {
-      boolean managed = MANAGED.contains(key.toLowerCase(Locale.ROOT).replaceFirst("^(hudi\\.|option\\.)+", ""));
+      boolean managed =
+          MANAGED.contains(key.toLowerCase(Locale.ROOT).replaceFirst("^(hudi\\.|option\\.)+", ""));
       if (managed && (keyed || !key.equals(HUDI + RECORD_KEY))) {
-        throw invalid("The property " + key + " is managed by Bucketwise. Use primary-key, bucket-key, bucket and PARTITIONED BY.");
+        throw invalid(
+            "The property "
+                + key
+                + " is managed by Bucketwise. Use primary-key, bucket-key, bucket and PARTITIONED BY.");
       }
     }
     if (properties.containsKey(TableCatalog.PROP_LOCATION)) {
-      throw invalid("A Hudi lake table takes no LOCATION. Set the catalog option hudi.catalog.path.");
+      throw invalid(
+          "A Hudi lake table takes no LOCATION. Set the catalog option hudi.catalog.path.");
     }
     StructType stored = types.stored(declared);
     String keys = properties.remove(HUDI + RECORD_KEY);
     List<String> recordKey = columns(keyed ? properties.get("primary-key") : keys, declared);
     if (recordKey.isEmpty()) {
-      throw invalid("A Hudi table needs a record key. Set primary-key, or on a log table " + HUDI + RECORD_KEY + ".");
+      throw invalid(
+          "A Hudi table needs a record key. Set primary-key, or on a log table "
+              + HUDI
+              + RECORD_KEY
+              + ".");
     }
     List<String> bucketKeys = columns(properties.get("bucket-key"), declared);
     if (!recordKey.containsAll(bucketKeys)) {
-      throw invalid("The bucket-key %s must lie within the record key %s.".formatted(bucketKeys, recordKey));
+      throw invalid(
+          "The bucket-key %s must lie within the record key %s.".formatted(bucketKeys, recordKey));
     }
     String buckets = properties.getOrDefault("bucket", "1");
     if (!buckets.matches("[1-9]\\d{0,7}")) {
@@ -83,16 +119,22 @@ record HudiDefinition(
 
   private static Map<String, String> storedProperties(Map<String, String> properties) {
     Map<String, String> switched = StreamOptions.forNewTable(properties, List.of());
-    Stream.of(StreamOptions.MARK, TableCatalog.PROP_OWNER, TableCatalog.PROP_PROVIDER).forEach(switched::remove);
+    Stream.of(StreamOptions.MARK, TableCatalog.PROP_OWNER, TableCatalog.PROP_PROVIDER)
+        .forEach(switched::remove);
     Map<String, String> stored = new TreeMap<>();
     switched.forEach(
         (key, value) ->
-            stored.put(key.startsWith(HUDI) ? key.substring(HUDI.length()) : key.equals(StreamOptions.SWITCH) ? key : "fluss." + key, value));
+            stored.put(
+                key.startsWith(HUDI)
+                    ? key.substring(HUDI.length())
+                    : key.equals(StreamOptions.SWITCH) ? key : "fluss." + key,
+                value));
     return stored;
   }
 
   private static String partitionColumn(Transform transform, StructType declared) {
-    if (!transform.name().equals("identity") || transform.references()[0].fieldNames().length != 1) {
+    if (!transform.name().equals("identity")
+        || transform.references()[0].fieldNames().length != 1) {
       throw invalid("A Hudi table is partitioned by columns, not by " + transform.describe() + ".");
     }
     return columns(transform.references()[0].fieldNames()[0], declared).get(0);
@@ -101,7 +143,10 @@ record HudiDefinition(
   private static List<String> columns(@Nullable String names, StructType declared) {
     return names == null || names.isBlank()
         ? List.of()
-        : Stream.of(names.split(",", -1)).map(name -> keyColumn(name.trim(), declared)).distinct().toList();
+        : Stream.of(names.split(",", -1))
+            .map(name -> keyColumn(name.trim(), declared))
+            .distinct()
+            .toList();
   }
 
   private static String keyColumn(String name, StructType declared) {
@@ -109,7 +154,12 @@ record HudiDefinition(
         Stream.of(declared.fields())
             .filter(candidate -> candidate.name().equalsIgnoreCase(name))
             .findFirst()
-            .orElseThrow(() -> invalid("The key or partition column `" + name + "` is not a column of the table."));
+            .orElseThrow(
+                () ->
+                    invalid(
+                        "The key or partition column `"
+                            + name
+                            + "` is not a column of the table."));
     if (!(field.dataType() instanceof org.apache.spark.sql.types.AtomicType)) {
       throw invalid("The key or partition column `" + name + "` is nested. Choose a flat one.");
     }
@@ -136,9 +186,13 @@ record HudiDefinition(
       int position = i;
       aspects.put(
           "column " + (i + 1),
-          table -> table.stored().apply(position).name() + " " + table.stored().apply(position).dataType().catalogString());
+          table ->
+              table.stored().apply(position).name()
+                  + " "
+                  + table.stored().apply(position).dataType().catalogString());
     }
-    aspects.put("key", table -> (table.keyed() ? "primary key " : "record key ") + table.recordKey());
+    aspects.put(
+        "key", table -> (table.keyed() ? "primary key " : "record key ") + table.recordKey());
     aspects.put("partition columns", HudiDefinition::partitionKeys);
     if (existing.isComplete()) {
       aspects.put("bucket key", HudiDefinition::bucketKeys);
@@ -146,7 +200,13 @@ record HudiDefinition(
     }
     return aspects.entrySet().stream()
         .filter(aspect -> !aspect.getValue().apply(this).equals(aspect.getValue().apply(existing)))
-        .map(aspect -> "%s: it has %s, not %s".formatted(aspect.getKey(), aspect.getValue().apply(existing), aspect.getValue().apply(this)))
+        .map(
+            aspect ->
+                "%s: it has %s, not %s"
+                    .formatted(
+                        aspect.getKey(),
+                        aspect.getValue().apply(existing),
+                        aspect.getValue().apply(this)))
         .findFirst();
   }
 
@@ -156,8 +216,17 @@ record HudiDefinition(
     List<DataField> fields =
         ((RowType) SparkTypeUtils.toPaimonType(declared))
             .getFields().stream()
-                .map(f -> keyed && recordKey.contains(f.name()) ? f.newType(f.type().copy(false)) : f)
+                .map(
+                    f ->
+                        keyed && recordKey.contains(f.name()) ? f.newType(f.type().copy(false)) : f)
                 .toList();
-    return new StreamShape(database, table, new RowType(fields), keyed ? recordKey : List.of(), partitionKeys, hashed, buckets);
+    return new StreamShape(
+        database,
+        table,
+        new RowType(fields),
+        keyed ? recordKey : List.of(),
+        partitionKeys,
+        hashed,
+        buckets);
   }
 }

@@ -1,5 +1,7 @@
 package io.bucketwise.hudi;
 
+import io.bucketwise.table.ErrorKind;
+
 /** Errors of Hudi lake tables. */
 public enum HudiError implements ErrorKind {
   INVALID_HUDI_TABLE("42613"),

@@ -1,13 +1,28 @@
 package io.bucketwise.hudi;
 
+import io.bucketwise.lakestream.Offsets;
+import io.bucketwise.lakestream.StreamOptions;
+import io.bucketwise.table.Unchecked;
+import java.io.IOException;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Properties;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.stream.Stream;
+import org.apache.hadoop.conf.Configuration;
 import org.apache.hudi.HoodieSchemaConversionUtils;
 import org.apache.hudi.common.table.HoodieTableConfig;
 import org.apache.hudi.common.table.HoodieTableMetaClient;
+import org.apache.hudi.common.table.TableSchemaResolver;
 import org.apache.hudi.common.table.timeline.HoodieInstant;
 import org.apache.hudi.common.table.timeline.HoodieTimeline;
 import org.apache.hudi.hadoop.fs.HadoopFSUtils;
-import org.apache.hudi.common.table.TableSchemaResolver;
 import org.apache.hudi.keygen.constant.KeyGeneratorType;
+import org.apache.spark.sql.types.StructField;
+import org.apache.spark.sql.types.StructType;
 
 /** The metadata of one Hudi table. No other class of ours names one of Hudi's. */
 final class HudiFiles {
@@ -33,7 +48,9 @@ final class HudiFiles {
     KeyGeneratorType keys =
         table.partitionKeys().isEmpty()
             ? KeyGeneratorType.NON_PARTITION
-            : table.partitionKeys().size() + table.recordKey().size() == 2 ? KeyGeneratorType.SIMPLE : KeyGeneratorType.COMPLEX;
+            : table.partitionKeys().size() + table.recordKey().size() == 2
+                ? KeyGeneratorType.SIMPLE
+                : KeyGeneratorType.COMPLEX;
     HoodieTableMetaClient.newTableBuilder()
         .setTableType(table.keyed() ? "MERGE_ON_READ" : "COPY_ON_WRITE")
         .setDatabaseName(database)
@@ -43,7 +60,9 @@ final class HudiFiles {
         .setKeyGeneratorType(keys.name())
         .setHiveStylePartitioningEnable(true)
         .setTableCreateSchema(
-            HoodieSchemaConversionUtils.convertStructTypeToHoodieSchema(table.stored(), "t_" + name, "hoodie").toString())
+            HoodieSchemaConversionUtils.convertStructTypeToHoodieSchema(
+                    table.stored(), "t_" + name, "hoodie")
+                .toString())
         .initTable(HadoopFSUtils.getStorageConf(hadoop), location);
   }
 
@@ -67,24 +86,32 @@ final class HudiFiles {
     Properties properties = new Properties();
     properties.putAll(set);
     HoodieTableMetaClient client = client();
-    HoodieTableConfig.updateAndDeleteProps(client.getStorage(), client.getMetaPath(), properties, unset);
+    HoodieTableConfig.updateAndDeleteProps(
+        client.getStorage(), client.getMetaPath(), properties, unset);
   }
 
   HudiDefinition definition() {
     HoodieTableConfig config = client().getTableConfig();
     Map<String, String> properties = new TreeMap<>();
     config.getProps().forEach((key, value) -> properties.put(key.toString(), value.toString()));
-    StructType stored = HoodieSchemaConversionUtils.convertHoodieSchemaToStructType(config.getTableCreateSchema().get());
+    StructType stored =
+        HoodieSchemaConversionUtils.convertHoodieSchemaToStructType(
+            config.getTableCreateSchema().get());
     String declared = properties.remove(DECLARED_COLUMNS);
     return new HudiDefinition(
         declared == null
-            ? new StructType(Stream.of(stored.fields()).filter(f -> !StreamOptions.SYSTEM_COLUMNS.contains(f.name())).toArray(StructField[]::new))
+            ? new StructType(
+                Stream.of(stored.fields())
+                    .filter(f -> !StreamOptions.SYSTEM_COLUMNS.contains(f.name()))
+                    .toArray(StructField[]::new))
             : (StructType) org.apache.spark.sql.types.DataType.fromJson(declared),
         stored,
         config.getTableType().name().equals("MERGE_ON_READ"),
         List.of(config.getRecordKeyFields().orElse(new String[0])),
         List.of(config.getPartitionFields().orElse(new String[0])),
-        properties.containsKey(HASH_FIELDS) ? List.of(properties.get(HASH_FIELDS).split(",", -1)) : List.of(),
+        properties.containsKey(HASH_FIELDS)
+            ? List.of(properties.get(HASH_FIELDS).split(",", -1))
+            : List.of(),
         Integer.parseInt(properties.getOrDefault(BUCKETS, "0")),
         properties);
   }
@@ -92,7 +119,8 @@ final class HudiFiles {
   /** What a read returns now: Hudi's own columns first, and any that a writer has added. */
   StructType currentColumns() {
     try {
-      return HoodieSchemaConversionUtils.convertHoodieSchemaToStructType(new TableSchemaResolver(client()).getTableSchema(true));
+      return HoodieSchemaConversionUtils.convertHoodieSchemaToStructType(
+          new TableSchemaResolver(client()).getTableSchema(true));
     } catch (Exception e) {
       throw Unchecked.rethrow(e);
     }
@@ -111,6 +139,9 @@ final class HudiFiles {
   }
 
   private HoodieTableMetaClient client() {
-    return HoodieTableMetaClient.builder().setConf(HadoopFSUtils.getStorageConf(hadoop)).setBasePath(location).build();
+    return HoodieTableMetaClient.builder()
+        .setConf(HadoopFSUtils.getStorageConf(hadoop))
+        .setBasePath(location)
+        .build();
   }
 }

@@ -1,5 +1,18 @@
 package io.bucketwise.hudi;
 
+import io.bucketwise.lakestream.FlussStream;
+import io.bucketwise.lakestream.LakeStreamTable;
+import io.bucketwise.lakestream.LakeStreams;
+import io.bucketwise.lakestream.StreamOptions;
+import io.bucketwise.lakestream.StreamWrite;
+import io.bucketwise.lakestream.Tiering;
+import io.bucketwise.table.RestrictedTable;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.apache.hadoop.conf.Configuration;
+import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.TableIdentifier;
 import org.apache.spark.sql.catalyst.util.CharVarcharUtils;
 import org.apache.spark.sql.connector.catalog.Identifier;
@@ -10,6 +23,9 @@ import org.apache.spark.sql.connector.catalog.TableChange;
 import org.apache.spark.sql.connector.catalog.TableWritePrivilege;
 import org.apache.spark.sql.connector.write.LogicalWriteInfo;
 import org.apache.spark.sql.connector.write.WriteBuilder;
+import org.apache.spark.sql.types.StructField;
+import org.apache.spark.sql.types.StructType;
+import scala.Option;
 
 /** One Hudi table of a catalog: how Spark reads and writes it, and its lake-stream. */
 public final class HudiTable implements RestrictedTable {
@@ -21,7 +37,13 @@ public final class HudiTable implements RestrictedTable {
   private final LakeStreams streams;
   private final HudiFiles files;
 
-  HudiTable(String catalog, Identifier name, String location, Configuration hadoop, HudiTypes types, LakeStreams streams) {
+  HudiTable(
+      String catalog,
+      Identifier name,
+      String location,
+      Configuration hadoop,
+      HudiTypes types,
+      LakeStreams streams) {
     this.catalog = catalog;
     this.name = name;
     this.location = location;
@@ -34,8 +56,15 @@ public final class HudiTable implements RestrictedTable {
   /** Hudi's own data source does the reading. */
   public Table forReading() {
     HudiDefinition table = files.definition();
-    TableIdentifier identifier = new TableIdentifier(name.name(), Option.apply(name.namespace()[0]), Option.apply(catalog));
-    return V1Tables.external(identifier, "hudi", location, files.currentColumns(), table.partitionKeys(), table.properties());
+    TableIdentifier identifier =
+        new TableIdentifier(name.name(), Option.apply(name.namespace()[0]), Option.apply(catalog));
+    return V1Tables.external(
+        identifier,
+        "hudi",
+        location,
+        files.currentColumns(),
+        table.partitionKeys(),
+        table.properties());
   }
 
   public Table forWriting(Set<TableWritePrivilege> privileges) {
@@ -43,13 +72,20 @@ public final class HudiTable implements RestrictedTable {
     if (!table.isStreaming() || !privileges.equals(Set.of(TableWritePrivilege.INSERT))) {
       throw refuse("This write");
     }
-    return new Inlet(stream(table), CharVarcharUtils.replaceCharVarcharWithStringInSchema(keysNotNull(table)));
+    return new Inlet(
+        stream(table), CharVarcharUtils.replaceCharVarcharWithStringInSchema(keysNotNull(table)));
   }
 
   private static StructType keysNotNull(HudiDefinition table) {
     return new StructType(
         Stream.of(table.declared().fields())
-            .map(f -> new StructField(f.name(), f.dataType(), f.nullable() && !table.recordKey().contains(f.name()), f.metadata()))
+            .map(
+                f ->
+                    new StructField(
+                        f.name(),
+                        f.dataType(),
+                        f.nullable() && !table.recordKey().contains(f.name()),
+                        f.metadata()))
             .toArray(StructField[]::new));
   }
 
@@ -67,7 +103,8 @@ public final class HudiTable implements RestrictedTable {
       throw refuse("ALTER TABLE of anything but " + StreamOptions.PROPERTY);
     }
     for (TableChange change : changes) {
-      switchStream(change instanceof TableChange.SetProperty set && StreamOptions.parse(set.value()), true);
+      switchStream(
+          change instanceof TableChange.SetProperty set && StreamOptions.parse(set.value()), true);
       if (change instanceof TableChange.RemoveProperty) {
         files.update(Map.of(), Set.of(StreamOptions.SWITCH));
       }
@@ -112,7 +149,8 @@ public final class HudiTable implements RestrictedTable {
   }
 
   /** The table as an INSERT sees it: the user's columns, and Fluss behind them. */
-  private record Inlet(FlussStream stream, StructType declared) implements SupportsWrite, RestrictedTable {
+  private record Inlet(FlussStream stream, StructType declared)
+      implements SupportsWrite, RestrictedTable {
     @Override
     public String name() {
       return stream.shape().fullName();
@@ -123,8 +161,6 @@ public final class HudiTable implements RestrictedTable {
     public StructType schema() {
       return declared;
     }
-
-    
 
     @Override
     public Set<TableCapability> capabilities() {

@@ -1,9 +1,23 @@
 package io.bucketwise.hudi;
 
+import static java.util.Objects.requireNonNull;
+
+import io.bucketwise.lakestream.LakeStreams;
+import io.bucketwise.table.TableError;
+import io.bucketwise.table.Unchecked;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.Callable;
+import java.util.regex.Pattern;
+import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.Path;
+import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.analysis.TableAlreadyExistsException;
 import org.apache.spark.sql.connector.catalog.Identifier;
 import org.apache.spark.sql.connector.expressions.Transform;
+import org.apache.spark.sql.types.StructType;
+import scala.Option;
 
 /** The Hudi tables of one catalog. Until one is used, no class of Hudi's is loaded. */
 public final class HudiTables {
@@ -35,30 +49,44 @@ public final class HudiTables {
   public Optional<HudiTable> find(Identifier name) {
     return !isConfigured() || !isValid(name)
         ? Optional.empty()
-        : call(() -> registry().find(name.namespace()[0], name.name())).map(location -> open(name, location));
+        : call(() -> registry().find(name.namespace()[0], name.name()))
+            .map(location -> open(name, location));
   }
 
   public List<String> list(String[] namespace) {
-    return isConfigured() && isValid(Identifier.of(namespace, "any")) ? call(() -> registry().list(namespace[0])) : List.of();
+    return isConfigured() && isValid(Identifier.of(namespace, "any"))
+        ? call(() -> registry().list(namespace[0]))
+        : List.of();
   }
 
   /** Each step is skipped if it is done, so a second call finishes what a crash left. */
-  public HudiTable create(Identifier name, StructType columns, Transform[] partitioning, Map<String, String> properties) {
+  public HudiTable create(
+      Identifier name,
+      StructType columns,
+      Transform[] partitioning,
+      Map<String, String> properties) {
     if (!isConfigured()) {
       throw HudiError.HUDI_UNAVAILABLE.refuse(
-          "Catalog %s has no place for Hudi tables. Set its option %s.".formatted(catalog, inMetastore ? URIS : PATH));
+          "Catalog %s has no place for Hudi tables. Set its option %s."
+              .formatted(catalog, inMetastore ? URIS : PATH));
     } else if (!isValid(name)) {
-      throw HudiError.INVALID_HUDI_TABLE.refuse("A Hudi table and its database are named with ASCII letters, digits and _, unlike " + name + ".");
+      throw HudiError.INVALID_HUDI_TABLE.refuse(
+          "A Hudi table and its database are named with ASCII letters, digits and _, unlike "
+              + name
+              + ".");
     }
-    HudiDefinition wanted = HudiDefinition.of(columns, partitioning, properties, new HudiTypes(inMetastore));
+    HudiDefinition wanted =
+        HudiDefinition.of(columns, partitioning, properties, new HudiTypes(inMetastore));
     String database = name.namespace()[0];
     requireBundle(name);
     return call(
         () -> {
           String location = registry().prepare(database, name.name());
           HudiFiles files = new HudiFiles(hadoop(), location);
-          HudiDefinition existing = DirectoryRegistry.holdsTable(hadoop(), location) ? files.definition() : null;
-          Optional<String> difference = existing == null ? Optional.empty() : wanted.differenceFrom(existing);
+          HudiDefinition existing =
+              DirectoryRegistry.holdsTable(hadoop(), location) ? files.definition() : null;
+          Optional<String> difference =
+              existing == null ? Optional.empty() : wanted.differenceFrom(existing);
           if (difference.isPresent()) {
             throw exists(name.toString(), difference.get());
           }
@@ -81,7 +109,8 @@ public final class HudiTables {
         && isValid(name)
         && call(
             () -> {
-              Optional<Path> location = registry().find(name.namespace()[0], name.name()).map(Path::new);
+              Optional<Path> location =
+                  registry().find(name.namespace()[0], name.name()).map(Path::new);
               if (location.isPresent()) {
                 location.get().getFileSystem(hadoop()).delete(location.get(), true);
                 registry().unregister(name.namespace()[0], name.name());
@@ -94,7 +123,8 @@ public final class HudiTables {
     throw Unchecked.rethrow(
         new TableAlreadyExistsException(
             "TABLE_OR_VIEW_ALREADY_EXISTS",
-            new scala.collection.immutable.Map.Map1<>("relationName", table + " (which differs in its " + difference + ")"),
+            new scala.collection.immutable.Map.Map1<>(
+                "relationName", table + " (which differs in its " + difference + ")"),
             Option.empty()));
   }
 
@@ -106,12 +136,15 @@ public final class HudiTables {
   private static void requireBundle(Identifier name) {
     if (!isPresent("org.apache.hudi.common.table.HoodieTableMetaClient")) {
       throw HudiError.HUDI_UNAVAILABLE.refuse(
-          "The Hudi table " + name + " needs Hudi's bundle. Add org.apache.hudi:hudi-spark4.0-bundle_2.13:1.2.1 beside Bucketwise's jar.");
+          "The Hudi table "
+              + name
+              + " needs Hudi's bundle. Add org.apache.hudi:hudi-spark4.0-bundle_2.13:1.2.1 beside Bucketwise's jar.");
     }
   }
 
   private static boolean isPresent(String className) {
-    return HudiTables.class.getClassLoader().getResource(className.replace('.', '/') + ".class") != null;
+    return HudiTables.class.getClassLoader().getResource(className.replace('.', '/') + ".class")
+        != null;
   }
 
   private boolean isConfigured() {
@@ -119,14 +152,17 @@ public final class HudiTables {
   }
 
   private static boolean isValid(Identifier name) {
-    return name.namespace().length == 1 && NAME.matcher(name.namespace()[0]).matches() && NAME.matcher(name.name()).matches();
+    return name.namespace().length == 1
+        && NAME.matcher(name.namespace()[0]).matches()
+        && NAME.matcher(name.name()).matches();
   }
 
   private Registry registry() {
     if (!inMetastore) {
       return new DirectoryRegistry(hadoop(), requireNonNull(options.get(PATH)));
     } else if (!isPresent("org.apache.hadoop.hive.metastore.HiveMetaStoreClient")) {
-      throw HudiError.HUDI_UNAVAILABLE.refuse("hudi.mode=hms needs a Spark that is built with Hive.");
+      throw HudiError.HUDI_UNAVAILABLE.refuse(
+          "hudi.mode=hms needs a Spark that is built with Hive.");
     }
     return new MetastoreRegistry(hadoop(), options.get(PATH));
   }

@@ -1,19 +1,53 @@
 package io.bucketwise.hudi;
 
+import io.bucketwise.commit.CommitError;
+import io.bucketwise.jobs.Jobs;
+import io.bucketwise.lakestream.FlussStream;
+import io.bucketwise.lakestream.LogReader;
+import io.bucketwise.lakestream.LogSlice;
+import io.bucketwise.lakestream.Offsets;
+import io.bucketwise.lakestream.Tiering;
+import io.bucketwise.row.ToSpark;
+import io.bucketwise.table.ProcessLock;
+import io.bucketwise.table.Serialized;
+import java.io.File;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.Arrays;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Objects;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
+import org.apache.paimon.types.RowType;
+import org.apache.spark.api.java.JavaRDD;
+import org.apache.spark.api.java.JavaSparkContext;
 import org.apache.spark.sql.Column;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.catalyst.expressions.GenericInternalRow;
 import org.apache.spark.sql.catalyst.util.CharVarcharUtils;
 import org.apache.spark.sql.expressions.Window;
 import org.apache.spark.sql.functions;
+import org.apache.spark.sql.types.StructType;
 
 /**
  * Tiers into Hudi with one write, whose commit metadata holds the offsets. Hudi assumes a single
  * writer, so a lock is held from reading the offsets to the commit.
  */
 record HudiTiering(
-    SparkSession spark, Configuration hadoop, String location, HudiDefinition table, HudiTypes types, FlussStream stream)
+    SparkSession spark,
+    Configuration hadoop,
+    String location,
+    HudiDefinition table,
+    HudiTypes types,
+    FlussStream stream)
     implements Tiering {
   private static final String KRYO = "org.apache.spark.serializer.KryoSerializer";
 
@@ -23,7 +57,8 @@ record HudiTiering(
   @Override
   public List<LogSlice> status() {
     try {
-      return stream.slices(new HudiFiles(hadoop, location).offsets().orElse(Offsets.NONE), partition -> true);
+      return stream.slices(
+          new HudiFiles(hadoop, location).offsets().orElse(Offsets.NONE), partition -> true);
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
@@ -54,7 +89,8 @@ record HudiTiering(
       files.create(lock, /* overwrite= */ false).close();
     } catch (org.apache.hadoop.fs.FileAlreadyExistsException e) {
       throw CommitError.CONFLICT.failure(
-          "A conflict on %s: another call is tiering it. If none is running, delete %s.".formatted(stream.shape().fullName(), lock));
+          "A conflict on %s: another call is tiering it. If none is running, delete %s."
+              .formatted(stream.shape().fullName(), lock));
     }
   }
 
@@ -65,7 +101,8 @@ record HudiTiering(
       return new Moved(0, 0, 0);
     }
     if (!spark.sparkContext().conf().get("spark.serializer", "").equals(KRYO)) {
-      throw HudiError.HUDI_UNAVAILABLE.refuse("Hudi's writes need Kryo. Start Spark with spark.serializer=" + KRYO + ".");
+      throw HudiError.HUDI_UNAVAILABLE.refuse(
+          "Hudi's writes need Kryo. Start Spark with spark.serializer=" + KRYO + ".");
     }
     List<LogSlice> pending = slices.stream().filter(slice -> slice.lag() > 0).toList();
     Dataset<Row> log = read(pending).localCheckpoint();
@@ -93,19 +130,25 @@ record HudiTiering(
             .parallelize(tasks, Math.max(1, tasks.size()))
             .flatMap(slice -> records(source, Serialized.value(slice, LogSlice.class)));
     StructType columns =
-        CharVarcharUtils.replaceCharVarcharWithStringInSchema(table.declared()).asNullable().merge(HudiTypes.SYSTEM_COLUMNS, true);
-    return ((org.apache.spark.sql.classic.SparkSession) spark).internalCreateDataFrame(rows.rdd(), columns, false);
+        CharVarcharUtils.replaceCharVarcharWithStringInSchema(table.declared())
+            .asNullable()
+            .merge(HudiTypes.SYSTEM_COLUMNS, true);
+    return ((org.apache.spark.sql.classic.SparkSession) spark)
+        .internalCreateDataFrame(rows.rdd(), columns, false);
   }
 
   private static Iterator<InternalRow> records(FlussStream stream, LogSlice slice) {
     RowType type = stream.shape().rowType();
     ToSpark[] columns = ToSpark.forFields(type);
-    LogReader log = Jobs.closeWithTask(new LogReader(stream, slice, IntStream.range(0, columns.length).toArray()));
+    LogReader log =
+        Jobs.closeWithTask(
+            new LogReader(stream, slice, IntStream.range(0, columns.length).toArray()));
     return Stream.generate(log::next)
         .takeWhile(Objects::nonNull)
         .<InternalRow>map(
             row -> {
-              Object[] values = Arrays.copyOf(ToSpark.row(row, columns).values(), columns.length + 3);
+              Object[] values =
+                  Arrays.copyOf(ToSpark.row(row, columns).values(), columns.length + 3);
               values[columns.length] = row.getRowKind().isRetract() ? DELETED : slice.bucket();
               values[columns.length + 1] = log.offset();
               values[columns.length + 2] = TimeUnit.MILLISECONDS.toMicros(log.timestampMillis());
@@ -119,12 +162,14 @@ record HudiTiering(
     Dataset<Row> rows = log;
     if (table.keyed()) {
       Column[] key = table.recordKey().stream().map(functions::col).toArray(Column[]::new);
-      Column age = functions.row_number().over(Window.partitionBy(key).orderBy(functions.desc("__offset")));
+      Column age =
+          functions.row_number().over(Window.partitionBy(key).orderBy(functions.desc("__offset")));
       rows = log.withColumn("_hoodie_age", age).where("_hoodie_age = 1");
     }
     Column[] columns =
         Stream.concat(
-                Stream.of(table.declared().fields()).map(f -> types.convert(functions.col(f.name()), f.dataType()).as(f.name())),
+                Stream.of(table.declared().fields())
+                    .map(f -> types.convert(functions.col(f.name()), f.dataType()).as(f.name())),
                 Stream.of(HudiTypes.SYSTEM_COLUMNS.fieldNames()).map(functions::col))
             .toArray(Column[]::new);
     Dataset<Row> converted = rows.select(columns);

@@ -1,15 +1,22 @@
 package io.bucketwise.hudi;
 
+import io.bucketwise.lakestream.StreamOptions;
+import java.util.HashSet;
+import java.util.Locale;
+import java.util.Set;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.apache.spark.sql.Column;
+import org.apache.spark.sql.functions;
 import org.apache.spark.sql.types.ArrayType;
 import org.apache.spark.sql.types.CharType;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.DecimalType;
 import org.apache.spark.sql.types.MapType;
+import org.apache.spark.sql.types.StructField;
+import org.apache.spark.sql.types.StructType;
 import org.apache.spark.sql.types.VarcharType;
-import org.apache.spark.sql.Column;
-import org.apache.spark.sql.functions;
-import org.apache.spark.sql.catalyst.util.CharVarcharUtils;
 
 /**
  * The types that a Hudi table stores for Spark's.
@@ -22,9 +29,16 @@ record HudiTypes(boolean timestampsAsMicros) {
   private static final Pattern AVRO_NAME = Pattern.compile("[A-Za-z_][A-Za-z0-9_]*");
   private static final Set<DataType> KEPT =
       Set.of(
-          DataTypes.BooleanType, DataTypes.IntegerType, DataTypes.LongType, DataTypes.FloatType,
-          DataTypes.DoubleType, DataTypes.StringType, DataTypes.BinaryType, DataTypes.DateType,
-          DataTypes.TimestampType, DataTypes.TimestampNTZType);
+          DataTypes.BooleanType,
+          DataTypes.IntegerType,
+          DataTypes.LongType,
+          DataTypes.FloatType,
+          DataTypes.DoubleType,
+          DataTypes.StringType,
+          DataTypes.BinaryType,
+          DataTypes.DateType,
+          DataTypes.TimestampType,
+          DataTypes.TimestampNTZType);
 
   /** The user's columns and then the system columns. Refuses what Hudi cannot hold. */
   StructType stored(StructType declared) {
@@ -38,27 +52,39 @@ record HudiTypes(boolean timestampsAsMicros) {
       }
     }
     return new StructType(
-        Stream.concat(Stream.of(declared.fields()).map(field -> field(field, field.name())), Stream.of(SYSTEM_COLUMNS.fields()))
+        Stream.concat(
+                Stream.of(declared.fields()).map(field -> field(field, field.name())),
+                Stream.of(SYSTEM_COLUMNS.fields()))
             .toArray(StructField[]::new));
   }
 
   private StructField field(StructField field, String column) {
     if (!AVRO_NAME.matcher(field.name()).matches()) {
-      throw refuse(column, "the name `" + field.name() + "` has more than ASCII letters, digits and _, or starts with a digit");
+      throw refuse(
+          column,
+          "the name `"
+              + field.name()
+              + "` has more than ASCII letters, digits and _, or starts with a digit");
     } else if (field.getCurrentDefaultValue().isDefined()) {
       throw refuse(column, "it has a default");
     }
-    StructField stored = DataTypes.createStructField(field.name(), type(field.dataType(), column), field.nullable());
+    StructField stored =
+        DataTypes.createStructField(field.name(), type(field.dataType(), column), field.nullable());
     return field.getComment().isDefined() ? stored.withComment(field.getComment().get()) : stored;
   }
 
   private DataType type(DataType type, String column) {
     if (type instanceof StructType struct && struct.size() > 0) {
-      return new StructType(Stream.of(struct.fields()).map(field -> field(field, column)).toArray(StructField[]::new));
+      return new StructType(
+          Stream.of(struct.fields())
+              .map(field -> field(field, column))
+              .toArray(StructField[]::new));
     } else if (type instanceof ArrayType array) {
       return new ArrayType(type(array.elementType(), column), array.containsNull());
-    } else if (type instanceof MapType map && type(map.keyType(), column).equals(DataTypes.StringType)) {
-      return new MapType(DataTypes.StringType, type(map.valueType(), column), map.valueContainsNull());
+    } else if (type instanceof MapType map
+        && type(map.keyType(), column).equals(DataTypes.StringType)) {
+      return new MapType(
+          DataTypes.StringType, type(map.valueType(), column), map.valueContainsNull());
     } else if (type instanceof CharType || type instanceof VarcharType) {
       return DataTypes.StringType;
     } else if (type.equals(DataTypes.ByteType) || type.equals(DataTypes.ShortType)) {
@@ -75,7 +101,9 @@ record HudiTypes(boolean timestampsAsMicros) {
   Column convert(Column value, DataType declared) {
     if (declared instanceof StructType struct) {
       Column[] fields =
-          Stream.of(struct.fields()).map(f -> convert(value.getField(f.name()), f.dataType()).as(f.name())).toArray(Column[]::new);
+          Stream.of(struct.fields())
+              .map(f -> convert(value.getField(f.name()), f.dataType()).as(f.name()))
+              .toArray(Column[]::new);
       return functions.when(value.isNotNull(), functions.struct(fields));
     } else if (declared instanceof ArrayType array) {
       return functions.transform(value, element -> convert(element, array.elementType()));
@@ -89,6 +117,7 @@ record HudiTypes(boolean timestampsAsMicros) {
 
   private static RuntimeException refuse(String column, String reason) {
     return HudiError.INVALID_HUDI_TABLE.refuse(
-        "A Hudi table cannot have the column `%s`, because %s. Change the column.".formatted(column, reason));
+        "A Hudi table cannot have the column `%s`, because %s. Change the column."
+            .formatted(column, reason));
   }
 }

@@ -1,5 +1,16 @@
 package io.bucketwise.hudi;
 
+import static java.util.Objects.requireNonNull;
+
+import io.bucketwise.lakestream.StreamOptions;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Stream;
+import javax.annotation.Nullable;
+import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.hive.conf.HiveConf;
 import org.apache.hadoop.hive.metastore.HiveMetaStoreClient;
 import org.apache.hadoop.hive.metastore.api.AlreadyExistsException;
@@ -9,6 +20,8 @@ import org.apache.hadoop.hive.metastore.api.NoSuchObjectException;
 import org.apache.hadoop.hive.metastore.api.SerDeInfo;
 import org.apache.hadoop.hive.metastore.api.StorageDescriptor;
 import org.apache.hadoop.hive.metastore.api.Table;
+import org.apache.spark.sql.types.StructField;
+import org.apache.spark.sql.types.StructType;
 
 /**
  * Tables are external tables of a Hive Metastore, in the form that Hudi's own sync gives them. Only
@@ -42,26 +55,40 @@ record MetastoreRegistry(Configuration hadoop, @Nullable String root) implements
         client -> {
           if (!client.getDatabases(database).contains(lowerCase(database))) {
             try {
-              client.createDatabase(new Database(database, null, root == null ? null : root + "/" + lowerCase(database), Map.of()));
+              client.createDatabase(
+                  new Database(
+                      database,
+                      null,
+                      root == null ? null : root + "/" + lowerCase(database),
+                      Map.of()));
             } catch (AlreadyExistsException e) {
               requireNonNull(client.getDatabase(database));
             }
           }
           Optional<Table> existing = get(client, database, table);
           if (existing.isPresent() && !isOurs(existing.get())) {
-            throw HudiTables.exists(database + "." + table, "kind: the metastore has another table of that name");
+            throw HudiTables.exists(
+                database + "." + table, "kind: the metastore has another table of that name");
           }
-          String parent = root == null ? client.getDatabase(database).getLocationUri() : root + "/" + lowerCase(database);
-          return existing.map(found -> found.getSd().getLocation()).orElse(parent + "/" + lowerCase(table));
+          String parent =
+              root == null
+                  ? client.getDatabase(database).getLocationUri()
+                  : root + "/" + lowerCase(database);
+          return existing
+              .map(found -> found.getSd().getLocation())
+              .orElse(parent + "/" + lowerCase(table));
         });
   }
 
   @Override
   public Optional<String> find(String database, String table) throws Exception {
-    return call(client -> get(client, database, table)).filter(MetastoreRegistry::isOurs).map(found -> found.getSd().getLocation());
+    return call(client -> get(client, database, table))
+        .filter(MetastoreRegistry::isOurs)
+        .map(found -> found.getSd().getLocation());
   }
 
-  private static Optional<Table> get(HiveMetaStoreClient client, String database, String table) throws Exception {
+  private static Optional<Table> get(HiveMetaStoreClient client, String database, String table)
+      throws Exception {
     try {
       return Optional.of(client.getTable(database, table));
     } catch (NoSuchObjectException e) {
@@ -80,30 +107,46 @@ record MetastoreRegistry(Configuration hadoop, @Nullable String root) implements
           List<String> names = client.getAllTables(database);
           return names.isEmpty()
               ? names
-              : client.getTableObjectsByName(database, names).stream().filter(MetastoreRegistry::isOurs).map(Table::getTableName).toList();
+              : client.getTableObjectsByName(database, names).stream()
+                  .filter(MetastoreRegistry::isOurs)
+                  .map(Table::getTableName)
+                  .toList();
         });
   }
 
   @Override
-  public void register(String database, String name, String location, HudiDefinition definition, StructType columns)
+  public void register(
+      String database, String name, String location, HudiDefinition definition, StructType columns)
       throws Exception {
-    List<StructField> partitions = definition.partitionKeys().stream().map(key -> columns.apply(key)).toList();
-    List<StructField> data = Stream.of(columns.fields()).filter(field -> !partitions.contains(field)).toList();
+    List<StructField> partitions =
+        definition.partitionKeys().stream().map(key -> columns.apply(key)).toList();
+    List<StructField> data =
+        Stream.of(columns.fields()).filter(field -> !partitions.contains(field)).toList();
     StorageDescriptor storage = new StorageDescriptor();
     storage.setCols(hiveColumns(data));
     storage.setLocation(location);
     storage.setInputFormat(
-        "org.apache.hudi.hadoop." + (definition.keyed() ? "realtime.HoodieParquetRealtimeInputFormat" : "HoodieParquetInputFormat"));
+        "org.apache.hudi.hadoop."
+            + (definition.keyed()
+                ? "realtime.HoodieParquetRealtimeInputFormat"
+                : "HoodieParquetInputFormat"));
     storage.setOutputFormat("org.apache.hadoop.hive.ql.io.parquet.MapredParquetOutputFormat");
     storage.setSerdeInfo(
-        new SerDeInfo(null, "org.apache.hadoop.hive.ql.io.parquet.serde.ParquetHiveSerDe", Map.of("path", location, "serialization.format", "1")));
+        new SerDeInfo(
+            null,
+            "org.apache.hadoop.hive.ql.io.parquet.serde.ParquetHiveSerDe",
+            Map.of("path", location, "serialization.format", "1")));
     Table table = new Table();
     table.setDbName(database);
     table.setTableName(name);
     table.setTableType("EXTERNAL_TABLE");
     table.setSd(storage);
     table.setPartitionKeys(hiveColumns(partitions));
-    table.setParameters(parameters(definition, new StructType(Stream.concat(data.stream(), partitions.stream()).toArray(StructField[]::new))));
+    table.setParameters(
+        parameters(
+            definition,
+            new StructType(
+                Stream.concat(data.stream(), partitions.stream()).toArray(StructField[]::new))));
     call(
         client -> {
           if (get(client, database, name).isEmpty()) {
@@ -122,7 +165,9 @@ record MetastoreRegistry(Configuration hadoop, @Nullable String root) implements
     int parts = (json.length() - 1) / SCHEMA_PART + 1;
     parameters.put(SPARK + "schema.numParts", Integer.toString(parts));
     for (int i = 0; i < parts; i++) {
-      parameters.put(SPARK + "schema.part." + i, json.substring(i * SCHEMA_PART, Math.min(json.length(), (i + 1) * SCHEMA_PART)));
+      parameters.put(
+          SPARK + "schema.part." + i,
+          json.substring(i * SCHEMA_PART, Math.min(json.length(), (i + 1) * SCHEMA_PART)));
     }
     List<String> partitions = definition.partitionKeys();
     for (int i = 0; i < partitions.size(); i++) {
@@ -134,7 +179,15 @@ record MetastoreRegistry(Configuration hadoop, @Nullable String root) implements
 
   private static List<FieldSchema> hiveColumns(List<StructField> fields) {
     return fields.stream()
-        .map(field -> new FieldSchema(field.name(), field.dataType().catalogString().replaceAll("\\btimestamp_ntz\\b(?!:)", "timestamp"), null))
+        .map(
+            field ->
+                new FieldSchema(
+                    field.name(),
+                    field
+                        .dataType()
+                        .catalogString()
+                        .replaceAll("\\btimestamp_ntz\\b(?!:)", "timestamp"),
+                    null))
         .toList();
   }
 
@@ -145,8 +198,11 @@ record MetastoreRegistry(Configuration hadoop, @Nullable String root) implements
     call(
         client -> {
           for (String name : List.of(table + "_ro", table + "_rt", table)) {
-            if (get(client, database, name).map(found -> found.getSd().getLocation()).equals(location)) {
-              client.dropTable(database, name, /* deleteData= */ false, /* ignoreUnknownTab= */ true);
+            if (get(client, database, name)
+                .map(found -> found.getSd().getLocation())
+                .equals(location)) {
+              client.dropTable(
+                  database, name, /* deleteData= */ false, /* ignoreUnknownTab= */ true);
             }
           }
           return location;

@@ -1,5 +1,9 @@
 package io.bucketwise.hudi;
 
+import java.util.List;
+import java.util.Optional;
+import org.apache.spark.sql.types.StructType;
+
 /** Where a catalog's Hudi tables are listed. Names are letters, digits and underscores. */
 interface Registry {
   /** Creates the database if it is missing, and says where the table goes. */
@@ -10,8 +14,11 @@ interface Registry {
 
   List<String> list(String database) throws Exception;
 
-  /** Lists a table whose files exist, unless it is listed. Its columns are those that reads return. */
-  void register(String database, String table, String location, HudiDefinition definition, StructType columns)
+  /**
+   * Lists a table whose files exist, unless it is listed. Its columns are those that reads return.
+   */
+  void register(
+      String database, String table, String location, HudiDefinition definition, StructType columns)
       throws Exception;
 
   void unregister(String database, String table) throws Exception;

@@ -1,8 +1,37 @@
 package io.bucketwise.lakestream;
 
+import static java.util.Objects.requireNonNull;
+
+import io.bucketwise.scan.DataFileReader;
+import io.bucketwise.scan.MergedCursor;
+import io.bucketwise.scan.StoredFile;
+import java.io.IOException;
+import java.util.Comparator;
+import java.util.List;
+import java.util.concurrent.Callable;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import javax.annotation.Nullable;
+import org.apache.paimon.CoreOptions;
+import org.apache.paimon.data.BinaryRow;
+import org.apache.paimon.data.GenericRow;
+import org.apache.paimon.data.InternalRow;
+import org.apache.paimon.data.JoinedRow;
+import org.apache.paimon.disk.IOManager;
+import org.apache.paimon.sort.BinaryExternalSortBuffer;
+import org.apache.paimon.spark.SparkUtils;
+import org.apache.paimon.table.FileStoreTable;
+import org.apache.paimon.types.DataType;
+import org.apache.paimon.types.DataTypes;
+import org.apache.paimon.types.RowKind;
+import org.apache.paimon.types.RowType;
+import org.apache.paimon.utils.IOUtils;
+import org.apache.paimon.utils.MutableObjectIterator;
+import org.apache.paimon.utils.ProjectedRow;
+
 /**
- * One bucket of a primary-key table with its untiered log applied. The log is sorted by key, on disk
- * if need be, and merged with the bucket's files, which are sorted already.
+ * One bucket of a primary-key table with its untiered log applied. The log is sorted by key, on
+ * disk if need be, and merged with the bucket's files, which are sorted already.
  */
 final class BucketUnion implements AutoCloseable {
   private static final long SORT_BYTES = 64L << 20;
@@ -19,7 +48,12 @@ final class BucketUnion implements AutoCloseable {
   private boolean hasStored;
   private boolean storedWasReturned = true;
 
-  BucketUnion(FileStoreTable table, FlussStream stream, LogSlice slice, List<StoredFile> files, int[] columns) {
+  BucketUnion(
+      FileStoreTable table,
+      FlussStream stream,
+      LogSlice slice,
+      List<StoredFile> files,
+      int[] columns) {
     int[] keys = table.schema().projection(table.schema().trimmedPrimaryKeys());
     int[] read = IntStream.concat(IntStream.of(keys), IntStream.of(columns)).distinct().toArray();
     List<Integer> positions = IntStream.of(read).boxed().toList();
@@ -32,7 +66,9 @@ final class BucketUnion implements AutoCloseable {
     this.sorter =
         BinaryExternalSortBuffer.create(
             scratch,
-            RowType.of(Stream.concat(readType.getFieldTypes().stream(), Stream.of(DataTypes.BIGINT())).toArray(DataType[]::new)),
+            RowType.of(
+                Stream.concat(readType.getFieldTypes().stream(), Stream.of(DataTypes.BIGINT()))
+                    .toArray(DataType[]::new)),
             IntStream.concat(IntStream.range(0, keys.length), IntStream.of(read.length)).toArray(),
             SORT_BYTES,
             options.pageSize(),
@@ -71,7 +107,8 @@ final class BucketUnion implements AutoCloseable {
       if (nextChange == null && !hasStored) {
         return null;
       }
-      int order = nextChange == null ? -1 : hasStored ? keyOrder.compare(stored.row(), nextChange) : 1;
+      int order =
+          nextChange == null ? -1 : hasStored ? keyOrder.compare(stored.row(), nextChange) : 1;
       storedWasReturned = order <= 0;
       if (order < 0) {
         return output.replaceRow(stored.row());

@@ -1,17 +1,33 @@
 package io.bucketwise.lakestream;
 
+import io.bucketwise.table.Unchecked;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
 import org.apache.fluss.client.Connection;
 import org.apache.fluss.client.ConnectionFactory;
 import org.apache.fluss.config.Configuration;
+import org.apache.paimon.utils.ExecutorThreadFactory;
+import org.apache.paimon.utils.IOUtils;
+import org.apache.spark.SparkThrowable;
 
 /**
- * The JVM's connection to a cluster, with a deadline on every call. Fluss's client can wait for ever
- * on a server that accepts a connection and then says nothing.
+ * The JVM's connection to a cluster, with a deadline on every call. Fluss's client can wait for
+ * ever on a server that accepts a connection and then says nothing.
  */
 final class FlussClient {
   static final Duration DEADLINE = Duration.ofSeconds(20);
 
-  private static final Map<StreamStore, CompletableFuture<Connection>> CONNECTIONS = new ConcurrentHashMap<>();
+  private static final Map<StreamStore, CompletableFuture<Connection>> CONNECTIONS =
+      new ConcurrentHashMap<>();
   private static final ExecutorService THREADS =
       Executors.newCachedThreadPool(new ExecutorThreadFactory("bucketwise-fluss"));
 
@@ -24,7 +40,8 @@ final class FlussClient {
 
   static <T> T call(StreamStore store, Request<T> request) {
     CompletableFuture<Connection> connection =
-        CONNECTIONS.computeIfAbsent(store, key -> CompletableFuture.supplyAsync(() -> connect(key), THREADS));
+        CONNECTIONS.computeIfAbsent(
+            store, key -> CompletableFuture.supplyAsync(() -> connect(key), THREADS));
     Future<T> answer = THREADS.submit(() -> request.send(connection.get()));
     try {
       return answer.get(DEADLINE.toSeconds(), TimeUnit.SECONDS);
@@ -41,7 +58,8 @@ final class FlussClient {
   }
 
   private static Connection connect(StreamStore store) {
-    Map<String, String> options = new HashMap<>(Map.of("client.writer.buffer.wait-timeout", DEADLINE.toSeconds() + "s"));
+    Map<String, String> options =
+        new HashMap<>(Map.of("client.writer.buffer.wait-timeout", DEADLINE.toSeconds() + "s"));
     options.putAll(store.clientOptions());
     return ConnectionFactory.createConnection(Configuration.fromMap(options));
   }
@@ -54,13 +72,17 @@ final class FlussClient {
   static RuntimeException failed(StreamStore store, Throwable error) {
     CompletableFuture<Connection> old = CONNECTIONS.remove(store);
     if (old != null) {
-      old.thenAcceptAsync(IOUtils::closeQuietly, CompletableFuture.delayedExecutor(10, TimeUnit.MINUTES, THREADS));
+      old.thenAcceptAsync(
+          IOUtils::closeQuietly, CompletableFuture.delayedExecutor(10, TimeUnit.MINUTES, THREADS));
     }
     Throwable cause = error;
     while (cause.getCause() != null) {
       cause = cause.getCause();
     }
-    String reason = error instanceof TimeoutException ? "no answer in " + DEADLINE.toSeconds() + " seconds" : cause.toString();
+    String reason =
+        error instanceof TimeoutException
+            ? "no answer in " + DEADLINE.toSeconds() + " seconds"
+            : cause.toString();
     return StreamError.LAKESTREAM_UNREACHABLE.failure(
         "%s is unreachable or failed (%s). Nothing was committed to the lake. Check the servers and fluss.bootstrap.servers."
             .formatted(store, reason),

@@ -1,5 +1,18 @@
 package io.bucketwise.lakestream;
 
+import static java.util.Objects.requireNonNull;
+
+import java.io.Serializable;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.concurrent.ExecutionException;
+import java.util.stream.IntStream;
+import javax.annotation.Nullable;
 import org.apache.fluss.client.admin.Admin;
 import org.apache.fluss.client.admin.OffsetSpec;
 import org.apache.fluss.client.metadata.LakeSnapshot;
@@ -11,6 +24,12 @@ import org.apache.fluss.metadata.Schema;
 import org.apache.fluss.metadata.TableDescriptor;
 import org.apache.fluss.metadata.TableInfo;
 import org.apache.fluss.metadata.TablePath;
+import org.apache.paimon.data.BinaryRow;
+import org.apache.paimon.data.GenericRow;
+import org.apache.paimon.data.serializer.InternalRowSerializer;
+import org.apache.paimon.types.DataField;
+import org.apache.paimon.utils.Filter;
+import org.apache.paimon.utils.TypeUtils;
 
 /** The Fluss table in front of one lake table. */
 public record FlussStream(StreamStore store, StreamShape shape) implements Serializable {
@@ -59,7 +78,9 @@ public record FlussStream(StreamStore store, StreamShape shape) implements Seria
     }
     try {
       return TableDescriptor.builder()
-          .schema((shape.primaryKeys().isEmpty() ? schema : schema.primaryKey(shape.primaryKeys())).build())
+          .schema(
+              (shape.primaryKeys().isEmpty() ? schema : schema.primaryKey(shape.primaryKeys()))
+                  .build())
           .partitionedBy(shape.partitionKeys())
           .distributedBy(shape.buckets(), shape.bucketKeys())
           .properties(properties)
@@ -73,7 +94,8 @@ public record FlussStream(StreamStore store, StreamShape shape) implements Seria
   private TableInfo compatibleInfo(Admin admin) throws Exception {
     if (!admin.tableExists(path()).get()) {
       throw StreamError.LAKESTREAM_UNAVAILABLE.failure(
-          "%s has no table %s. Call sys.enable_lakestream to create it.".formatted(store, shape.fullName()));
+          "%s has no table %s. Call sys.enable_lakestream to create it."
+              .formatted(store, shape.fullName()));
     }
     TableInfo info = admin.getTableInfo(path()).get();
     requireSame("columns", columns(descriptor(Map.of()).getSchema()), columns(info.getSchema()));
@@ -81,13 +103,21 @@ public record FlussStream(StreamStore store, StreamShape shape) implements Seria
     requireSame("partition columns", shape.partitionKeys(), info.getPartitionKeys());
     requireSame("bucket key", shape.bucketKeys(), info.getBucketKeys());
     requireSame("bucket count", shape.buckets(), info.getNumBuckets());
-    requireSame(FORMAT, PAIMON, info.getTableConfig().getDataLakeFormat().map(Object::toString).orElse("none"));
-    requireSame("merge engine", "none", info.getTableConfig().getMergeEngineType().map(Object::toString).orElse("none"));
+    requireSame(
+        FORMAT,
+        PAIMON,
+        info.getTableConfig().getDataLakeFormat().map(Object::toString).orElse("none"));
+    requireSame(
+        "merge engine",
+        "none",
+        info.getTableConfig().getMergeEngineType().map(Object::toString).orElse("none"));
     return info;
   }
 
   private static List<String> columns(Schema schema) {
-    return schema.getColumns().stream().map(c -> c.getName() + " " + c.getDataType().asSummaryString()).toList();
+    return schema.getColumns().stream()
+        .map(c -> c.getName() + " " + c.getDataType().asSummaryString())
+        .toList();
   }
 
   private void requireSame(String what, Object ours, Object theirs) {
@@ -121,10 +151,16 @@ public record FlussStream(StreamStore store, StreamShape shape) implements Seria
             lake.getTableBucketsOffset()
                 .forEach(
                     (bucket, offset) ->
-                        next.put(Offsets.key(Objects.requireNonNullElse(bucket.getPartitionId(), -1L), bucket.getBucket()), offset));
-            return Optional.of(new Tiered(lake.getSnapshotId(), new Offsets(info.getTableId(), next)));
+                        next.put(
+                            Offsets.key(
+                                Objects.requireNonNullElse(bucket.getPartitionId(), -1L),
+                                bucket.getBucket()),
+                            offset));
+            return Optional.of(
+                new Tiered(lake.getSnapshotId(), new Offsets(info.getTableId(), next)));
           } catch (ExecutionException e) {
-            if (e.getCause() instanceof org.apache.fluss.exception.LakeTableSnapshotNotExistException) {
+            if (e.getCause()
+                instanceof org.apache.fluss.exception.LakeTableSnapshotNotExistException) {
               return Optional.of(new Tiered(0, Offsets.NONE));
             }
             throw e;
@@ -140,10 +176,12 @@ public record FlussStream(StreamStore store, StreamShape shape) implements Seria
     }
     List<LogSlice> slices = new ArrayList<>();
     InternalRowSerializer serializer = new InternalRowSerializer(shape.partitionType());
-    for (PartitionInfo found : FlussClient.call(store, c -> c.getAdmin().listPartitionInfos(path()).get())) {
+    for (PartitionInfo found :
+        FlussClient.call(store, c -> c.getAdmin().listPartitionInfos(path()).get())) {
       List<String> values = found.getResolvedPartitionSpec().getPartitionValues();
       Object[] fields = new Object[values.size()];
-      Arrays.setAll(fields, i -> TypeUtils.castFromString(values.get(i), shape.partitionType().getTypeAt(i)));
+      Arrays.setAll(
+          fields, i -> TypeUtils.castFromString(values.get(i), shape.partitionType().getTypeAt(i)));
       BinaryRow partition = serializer.toBinaryRow(GenericRow.of(fields)).copy();
       if (partitions.test(partition)) {
         slices.addAll(slicesOf(info.getTableId(), found, partition, tiered));
@@ -152,17 +190,27 @@ public record FlussStream(StreamStore store, StreamShape shape) implements Seria
     return slices;
   }
 
-  private List<LogSlice> slicesOf(long tableId, @Nullable PartitionInfo found, BinaryRow partition, Offsets tiered) {
+  private List<LogSlice> slicesOf(
+      long tableId, @Nullable PartitionInfo found, BinaryRow partition, Offsets tiered) {
     long id = found == null ? -1 : found.getPartitionId();
-    String name = found == null ? "" : found.getResolvedPartitionSpec().getPartitionQualifiedName().replace('/', ',');
+    String name =
+        found == null
+            ? ""
+            : found.getResolvedPartitionSpec().getPartitionQualifiedName().replace('/', ',');
     Map<Integer, Long> earliest = offsets(found, new OffsetSpec.EarliestSpec());
     Map<Integer, Long> latest = offsets(found, new OffsetSpec.LatestSpec());
     return IntStream.range(0, shape.buckets())
         .mapToObj(
             bucket ->
                 new LogSlice(
-                    tableId, id, name, partition, bucket,
-                    requireNonNull(earliest.get(bucket)), tiered.of(tableId, id, bucket), requireNonNull(latest.get(bucket))))
+                    tableId,
+                    id,
+                    name,
+                    partition,
+                    bucket,
+                    requireNonNull(earliest.get(bucket)),
+                    tiered.of(tableId, id, bucket),
+                    requireNonNull(latest.get(bucket))))
         .toList();
   }
 

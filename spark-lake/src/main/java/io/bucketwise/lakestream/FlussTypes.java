@@ -1,8 +1,30 @@
 package io.bucketwise.lakestream;
 
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.stream.IntStream;
+import javax.annotation.Nullable;
 import org.apache.fluss.row.TimestampLtz;
 import org.apache.fluss.row.TimestampNtz;
 import org.apache.fluss.types.DataTypes;
+import org.apache.paimon.data.BinaryString;
+import org.apache.paimon.data.DataGetters;
+import org.apache.paimon.data.Decimal;
+import org.apache.paimon.data.GenericArray;
+import org.apache.paimon.data.GenericMap;
+import org.apache.paimon.data.GenericRow;
+import org.apache.paimon.data.InternalArray;
+import org.apache.paimon.data.InternalMap;
+import org.apache.paimon.data.InternalRow;
+import org.apache.paimon.data.Timestamp;
+import org.apache.paimon.types.ArrayType;
+import org.apache.paimon.types.DataType;
+import org.apache.paimon.types.DataTypeChecks;
+import org.apache.paimon.types.LocalZonedTimestampType;
+import org.apache.paimon.types.MapType;
+import org.apache.paimon.types.RowType;
+import org.apache.paimon.types.TimestampType;
+import org.apache.paimon.utils.InternalRowUtils;
 
 /** Fluss's type for each of Paimon's, and values in both directions. */
 final class FlussTypes {
@@ -32,13 +54,19 @@ final class FlussTypes {
           case VARCHAR -> DataTypes.STRING();
           case BINARY -> DataTypes.BINARY(DataTypeChecks.getLength(type));
           case VARBINARY -> DataTypes.BYTES();
-          case DECIMAL -> DataTypes.DECIMAL(DataTypeChecks.getPrecision(type), DataTypeChecks.getScale(type));
+          case DECIMAL ->
+              DataTypes.DECIMAL(DataTypeChecks.getPrecision(type), DataTypeChecks.getScale(type));
           case DATE -> DataTypes.DATE();
           case TIME_WITHOUT_TIME_ZONE -> DataTypes.TIME(DataTypeChecks.getPrecision(type));
-          case TIMESTAMP_WITHOUT_TIME_ZONE -> DataTypes.TIMESTAMP(DataTypeChecks.getPrecision(type));
-          case TIMESTAMP_WITH_LOCAL_TIME_ZONE -> DataTypes.TIMESTAMP_LTZ(DataTypeChecks.getPrecision(type));
+          case TIMESTAMP_WITHOUT_TIME_ZONE ->
+              DataTypes.TIMESTAMP(DataTypeChecks.getPrecision(type));
+          case TIMESTAMP_WITH_LOCAL_TIME_ZONE ->
+              DataTypes.TIMESTAMP_LTZ(DataTypeChecks.getPrecision(type));
           case ARRAY -> DataTypes.ARRAY(typeOf(((ArrayType) type).getElementType()));
-          case MAP -> DataTypes.MAP(typeOf(((MapType) type).getKeyType()).copy(false), typeOf(((MapType) type).getValueType()));
+          case MAP ->
+              DataTypes.MAP(
+                  typeOf(((MapType) type).getKeyType()).copy(false),
+                  typeOf(((MapType) type).getValueType()));
           case ROW ->
               DataTypes.ROW(
                   ((RowType) type)
@@ -71,14 +99,18 @@ final class FlussTypes {
       case BIGINT -> (row, i) -> row.getLong(i);
       case FLOAT -> (row, i) -> row.getFloat(i);
       case DOUBLE -> (row, i) -> row.getDouble(i);
-      case CHAR -> (row, i) -> BinaryString.fromBytes(row.getChar(i, DataTypeChecks.getLength(type)).toBytes());
+      case CHAR ->
+          (row, i) ->
+              BinaryString.fromBytes(row.getChar(i, DataTypeChecks.getLength(type)).toBytes());
       case VARCHAR -> (row, i) -> BinaryString.fromBytes(row.getString(i).toBytes());
       case BINARY -> (row, i) -> row.getBinary(i, DataTypeChecks.getLength(type));
       case VARBINARY -> (row, i) -> row.getBytes(i);
       case DECIMAL -> {
         int precision = DataTypeChecks.getPrecision(type);
         int scale = DataTypeChecks.getScale(type);
-        yield (row, i) -> Decimal.fromBigDecimal(row.getDecimal(i, precision, scale).toBigDecimal(), precision, scale);
+        yield (row, i) ->
+            Decimal.fromBigDecimal(
+                row.getDecimal(i, precision, scale).toBigDecimal(), precision, scale);
       }
       case TIMESTAMP_WITHOUT_TIME_ZONE ->
           (row, i) -> {
@@ -87,8 +119,10 @@ final class FlussTypes {
           };
       case TIMESTAMP_WITH_LOCAL_TIME_ZONE ->
           (row, i) -> {
-            TimestampLtz time = row.getTimestampLtz(i, ((LocalZonedTimestampType) type).getPrecision());
-            return Timestamp.fromEpochMillis(time.getEpochMillisecond(), time.getNanoOfMillisecond());
+            TimestampLtz time =
+                row.getTimestampLtz(i, ((LocalZonedTimestampType) type).getPrecision());
+            return Timestamp.fromEpochMillis(
+                time.getEpochMillisecond(), time.getNanoOfMillisecond());
           };
       case ARRAY -> {
         Reader element = reader(((ArrayType) type).getElementType());
@@ -99,7 +133,8 @@ final class FlussTypes {
         Reader value = reader(((MapType) type).getValueType());
         yield (row, i) -> {
           org.apache.fluss.row.InternalMap map = row.getMap(i);
-          return new GenericMap(zip(elements(map.keyArray(), key), elements(map.valueArray(), value)));
+          return new GenericMap(
+              zip(elements(map.keyArray(), key), elements(map.valueArray(), value)));
         };
       }
       default -> {
@@ -122,7 +157,8 @@ final class FlussTypes {
   }
 
   static org.apache.fluss.row.GenericRow rowOf(InternalRow row, RowType type) {
-    org.apache.fluss.row.GenericRow fluss = new org.apache.fluss.row.GenericRow(type.getFieldCount());
+    org.apache.fluss.row.GenericRow fluss =
+        new org.apache.fluss.row.GenericRow(type.getFieldCount());
     for (int field = 0; field < type.getFieldCount(); field++) {
       fluss.setField(field, valueOf(row, field, type.getTypeAt(field)));
     }
@@ -134,17 +170,21 @@ final class FlussTypes {
     if (value instanceof BinaryString text) {
       return org.apache.fluss.row.BinaryString.fromBytes(text.toBytes());
     } else if (value instanceof Decimal number) {
-      return org.apache.fluss.row.Decimal.fromBigDecimal(number.toBigDecimal(), number.precision(), number.scale());
+      return org.apache.fluss.row.Decimal.fromBigDecimal(
+          number.toBigDecimal(), number.precision(), number.scale());
     } else if (value instanceof Timestamp time) {
       return type instanceof TimestampType
           ? TimestampNtz.fromMillis(time.getMillisecond(), time.getNanoOfMillisecond())
           : TimestampLtz.fromEpochMillis(time.getMillisecond(), time.getNanoOfMillisecond());
     } else if (value instanceof InternalArray array) {
-      return new org.apache.fluss.row.GenericArray(valuesOf(array, ((ArrayType) type).getElementType()));
+      return new org.apache.fluss.row.GenericArray(
+          valuesOf(array, ((ArrayType) type).getElementType()));
     } else if (value instanceof InternalMap map) {
       MapType types = (MapType) type;
       return new org.apache.fluss.row.GenericMap(
-          zip(valuesOf(map.keyArray(), types.getKeyType()), valuesOf(map.valueArray(), types.getValueType())));
+          zip(
+              valuesOf(map.keyArray(), types.getKeyType()),
+              valuesOf(map.valueArray(), types.getValueType())));
     }
     return value instanceof InternalRow struct ? rowOf(struct, (RowType) type) : value;
   }

@@ -1,9 +1,21 @@
 package io.bucketwise.lakestream;
 
+import io.bucketwise.commit.GatedEnvironment;
+import io.bucketwise.table.RestrictedTable;
+import java.util.HashSet;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.Callable;
+import java.util.function.Supplier;
+import org.apache.paimon.Snapshot;
+import org.apache.paimon.spark.SparkTable;
+import org.apache.paimon.spark.SparkTypeUtils;
+import org.apache.paimon.table.FileStoreTable;
+import org.apache.spark.sql.catalyst.util.CharVarcharUtils;
 import org.apache.spark.sql.connector.catalog.TableCapability;
 import org.apache.spark.sql.connector.write.LogicalWriteInfo;
 import org.apache.spark.sql.connector.write.WriteBuilder;
-import org.apache.spark.sql.catalyst.util.CharVarcharUtils;
+import org.apache.spark.sql.types.StructType;
 
 /** A Paimon table whose lake-stream is on. Reads see Paimon alone, and writes go to Fluss. */
 public final class LakeStreamTable extends SparkTable implements RestrictedTable {
@@ -20,7 +32,8 @@ public final class LakeStreamTable extends SparkTable implements RestrictedTable
   private record OnlyUpkeep(String table) implements GatedEnvironment.Gate {
     @Override
     public boolean pass(Snapshot next, Callable<Boolean> write) throws Exception {
-      if (next.commitKind() == Snapshot.CommitKind.APPEND || next.commitKind() == Snapshot.CommitKind.OVERWRITE) {
+      if (next.commitKind() == Snapshot.CommitKind.APPEND
+          || next.commitKind() == Snapshot.CommitKind.OVERWRITE) {
         throw bypass("This statement", table);
       }
       return write.call();
@@ -54,7 +67,8 @@ public final class LakeStreamTable extends SparkTable implements RestrictedTable
   @Override
   public WriteBuilder newWriteBuilder(LogicalWriteInfo info) {
     StructType columns = SparkTypeUtils.fromPaimonRowType(lake.rowType());
-    return new StreamWrite(stream.get(), info, CharVarcharUtils.replaceCharVarcharWithStringInSchema(columns));
+    return new StreamWrite(
+        stream.get(), info, CharVarcharUtils.replaceCharVarcharWithStringInSchema(columns));
   }
 
   @Override

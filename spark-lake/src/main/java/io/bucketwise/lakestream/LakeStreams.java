@@ -1,5 +1,15 @@
 package io.bucketwise.lakestream;
 
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Consumer;
+import java.util.stream.Collectors;
+import javax.annotation.Nullable;
+import org.apache.paimon.manifest.SimpleFileEntry;
+import org.apache.paimon.table.FileStoreTable;
+import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.connector.catalog.Identifier;
 import org.apache.spark.sql.connector.catalog.Table;
 import org.apache.spark.sql.connector.catalog.TableChange;
@@ -33,7 +43,8 @@ public record LakeStreams(Optional<StreamStore> store) {
   }
 
   private FlussStream stream(Identifier name, FileStoreTable table) {
-    return requireStore(table.fullName()).stream(StreamShape.of(name.namespace()[0], name.name(), table));
+    return requireStore(table.fullName()).stream(
+        StreamShape.of(name.namespace()[0], name.name(), table));
   }
 
   public Table withStream(Identifier name, FileStoreTable table) {
@@ -64,7 +75,10 @@ public record LakeStreams(Optional<StreamStore> store) {
     FlussStream stream = stream(name, table);
     for (SimpleFileEntry file : table.store().newScan().readSimpleEntries()) {
       if (file.totalBuckets() != stream.shape().buckets()) {
-        throw stream.shape().cannotMirror("a partition still has " + file.totalBuckets() + " buckets and needs sys.rescale");
+        throw stream
+            .shape()
+            .cannotMirror(
+                "a partition still has " + file.totalBuckets() + " buckets and needs sys.rescale");
       }
     }
     stream.attach(flussProperties(table.options()));
@@ -73,19 +87,36 @@ public record LakeStreams(Optional<StreamStore> store) {
   /** Options such as {@code fluss.table.log.ttl}. Fluss's own tiering stays off. */
   public static Map<String, String> flussProperties(Map<String, String> options) {
     return options.entrySet().stream()
-        .filter(option -> option.getKey().startsWith(FLUSS_PROPERTY) && !option.getKey().startsWith(FLUSS_PROPERTY + "datalake."))
-        .collect(Collectors.toMap(option -> option.getKey().substring("fluss.".length()), Map.Entry::getValue));
+        .filter(
+            option ->
+                option.getKey().startsWith(FLUSS_PROPERTY)
+                    && !option.getKey().startsWith(FLUSS_PROPERTY + "datalake."))
+        .collect(
+            Collectors.toMap(
+                option -> option.getKey().substring("fluss.".length()), Map.Entry::getValue));
   }
 
   public Switched switchStream(
-      Identifier name, FileStoreTable table, boolean enable, boolean tierFirst, Consumer<List<TableChange>> commit) {
+      Identifier name,
+      FileStoreTable table,
+      boolean enable,
+      boolean tierFirst,
+      Consumer<List<TableChange>> commit) {
     boolean before = StreamOptions.isActive(table.options());
     boolean neverOn = !enable && !before && !StreamOptions.isSwitchedOn(table.options());
     if (!neverOn) {
-      alter(name, table, List.of(TableChange.setProperty(StreamOptions.PROPERTY, Boolean.toString(enable))), tierFirst, commit);
+      alter(
+          name,
+          table,
+          List.of(TableChange.setProperty(StreamOptions.PROPERTY, Boolean.toString(enable))),
+          tierFirst,
+          commit);
     }
     if (StreamOptions.isLegacy(table.rowType().getFieldNames())) {
-      return new Switched(before, before, "A legacy table, with the column __timestamp, keeps lakestream.enabled as it is.");
+      return new Switched(
+          before,
+          before,
+          "A legacy table, with the column __timestamp, keeps lakestream.enabled as it is.");
     }
     return new Switched(before, enable, note());
   }
@@ -96,7 +127,11 @@ public record LakeStreams(Optional<StreamStore> store) {
 
   /** Makes an ALTER TABLE's changes in one schema commit, or in none if nothing is left of them. */
   public void alter(
-      Identifier name, FileStoreTable table, List<TableChange> changes, boolean tierFirst, Consumer<List<TableChange>> commit) {
+      Identifier name,
+      FileStoreTable table,
+      List<TableChange> changes,
+      boolean tierFirst,
+      Consumer<List<TableChange>> commit) {
     Map<String, String> options = table.options();
     Optional<Optional<Boolean>> wanted = Optional.empty();
     List<TableChange> rest = new ArrayList<>();
@@ -105,7 +140,12 @@ public record LakeStreams(Optional<StreamStore> store) {
       if (key.equals(StreamOptions.MARK)) {
         throw StreamOptions.markSetByHand();
       } else if (StreamOptions.isSwitch(key)) {
-        wanted = Optional.of(Optional.ofNullable(change instanceof TableChange.SetProperty set ? StreamOptions.parse(set.value()) : null));
+        wanted =
+            Optional.of(
+                Optional.ofNullable(
+                    change instanceof TableChange.SetProperty set
+                        ? StreamOptions.parse(set.value())
+                        : null));
       } else {
         rest.add(change);
       }
@@ -126,7 +166,11 @@ public record LakeStreams(Optional<StreamStore> store) {
         attach(name, table);
       }
     }
-    if (before && !after && tierFirst && store.isPresent() && stream(name, table).tieredByFluss().isEmpty()) {
+    if (before
+        && !after
+        && tierFirst
+        && store.isPresent()
+        && stream(name, table).tieredByFluss().isEmpty()) {
       tiering(name, table).tier(false);
     }
     if (!rest.isEmpty()) {
@@ -134,15 +178,20 @@ public record LakeStreams(Optional<StreamStore> store) {
     }
   }
 
-  private static void changeTo(Map<String, String> options, String key, Optional<String> value, List<TableChange> changes) {
+  private static void changeTo(
+      Map<String, String> options, String key, Optional<String> value, List<TableChange> changes) {
     if (!value.equals(Optional.ofNullable(options.get(key)))) {
-      changes.add(value.map(text -> TableChange.setProperty(key, text)).orElseGet(() -> TableChange.removeProperty(key)));
+      changes.add(
+          value
+              .map(text -> TableChange.setProperty(key, text))
+              .orElseGet(() -> TableChange.removeProperty(key)));
     }
   }
 
   private static boolean reshapes(TableChange change) {
     return StreamShape.MIRRORED_OPTIONS.contains(propertyOf(change))
-        || (change instanceof TableChange.ColumnChange && !(change instanceof TableChange.UpdateColumnComment));
+        || (change instanceof TableChange.ColumnChange
+            && !(change instanceof TableChange.UpdateColumnComment));
   }
 
   /** Empty for a change of anything else. */

@@ -1,11 +1,24 @@
 package io.bucketwise.lakestream;
 
+import static java.util.Objects.requireNonNull;
+
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.Iterator;
+import java.util.concurrent.TimeoutException;
+import java.util.stream.IntStream;
+import javax.annotation.Nullable;
 import org.apache.fluss.client.table.Table;
 import org.apache.fluss.client.table.scanner.ScanRecord;
 import org.apache.fluss.client.table.scanner.log.LogScanner;
 import org.apache.fluss.client.table.scanner.log.ScanRecords;
 import org.apache.fluss.metadata.TableBucket;
 import org.apache.fluss.record.ChangeType;
+import org.apache.paimon.data.GenericRow;
+import org.apache.paimon.types.RowKind;
+import org.apache.paimon.utils.IOUtils;
+import org.apache.spark.TaskContext;
 
 /** Reads one slice of a bucket's log, in order. */
 public final class LogReader implements AutoCloseable {
@@ -23,19 +36,25 @@ public final class LogReader implements AutoCloseable {
   public LogReader(FlussStream stream, LogSlice slice, int[] positions) {
     this.stream = stream;
     this.slice = slice;
-    this.bucket = new TableBucket(slice.tableId(), slice.partitionId() < 0 ? null : slice.partitionId(), slice.bucket());
+    this.bucket =
+        new TableBucket(
+            slice.tableId(), slice.partitionId() < 0 ? null : slice.partitionId(), slice.bucket());
     this.columns = FlussTypes.readers(stream.shape().rowType().project(positions));
     this.consumed = slice.start();
     // Fluss projects to at least one column, and a stored log is read whole in any case.
-    int[] projection = positions.length == 0 ? new int[] {0} : IntStream.of(positions).sorted().toArray();
-    this.fields = IntStream.of(positions).map(column -> Arrays.binarySearch(projection, column)).toArray();
+    int[] projection =
+        positions.length == 0 ? new int[] {0} : IntStream.of(positions).sorted().toArray();
+    this.fields =
+        IntStream.of(positions).map(column -> Arrays.binarySearch(projection, column)).toArray();
     boolean whole = projection.length == stream.shape().rowType().getFieldCount();
     this.scanner =
         FlussClient.call(
             stream.store(),
             connection -> {
               Table table = connection.getTable(stream.path());
-              LogScanner log = (whole ? table.newScan() : table.newScan().project(projection)).createLogScanner();
+              LogScanner log =
+                  (whole ? table.newScan() : table.newScan().project(projection))
+                      .createLogScanner();
               if (slice.partitionId() < 0) {
                 log.subscribe(slice.bucket(), slice.start());
               } else {

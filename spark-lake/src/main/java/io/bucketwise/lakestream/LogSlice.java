@@ -1,5 +1,8 @@
 package io.bucketwise.lakestream;
 
+import java.io.Serializable;
+import org.apache.paimon.data.BinaryRow;
+
 /**
  * The untiered part of one bucket's log, from {@code start} up to {@code end}.
  *
@@ -26,7 +29,15 @@ public record LogSlice(
   }
 
   LogSlice withoutExpired() {
-    return new LogSlice(tableId, partitionId, partitionName, partition, bucket, earliest, Math.max(start, earliest), end);
+    return new LogSlice(
+        tableId,
+        partitionId,
+        partitionName,
+        partition,
+        bucket,
+        earliest,
+        Math.max(start, earliest),
+        end);
   }
 
   void requireWhole(StreamShape shape) {
@@ -35,7 +46,13 @@ public record LogSlice(
           ("Fluss no longer has all records of %s after offset %d in bucket %d%s: it has %d to %d."
                   + " They expired before they were tiered. To go on without them, call"
                   + " sys.tier_lakestream with skip_expired => true.")
-              .formatted(shape.fullName(), start, bucket, partitionName.isEmpty() ? "" : " of " + partitionName, earliest, end));
+              .formatted(
+                  shape.fullName(),
+                  start,
+                  bucket,
+                  partitionName.isEmpty() ? "" : " of " + partitionName,
+                  earliest,
+                  end));
     }
   }
 }

@@ -1,9 +1,22 @@
 package io.bucketwise.lakestream;
 
+import io.bucketwise.row.ToPaimon;
+import io.bucketwise.table.RowText;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.locks.LockSupport;
+import java.util.regex.Pattern;
+import javax.annotation.Nullable;
 import org.apache.fluss.client.table.Table;
 import org.apache.fluss.client.table.writer.AppendWriter;
 import org.apache.fluss.client.table.writer.TableWriter;
 import org.apache.fluss.client.table.writer.UpsertWriter;
+import org.apache.paimon.data.BinaryString;
+import org.apache.paimon.data.GenericRow;
+import org.apache.paimon.types.DataField;
+import org.apache.paimon.types.RowType;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.connector.write.DataWriter;
 import org.apache.spark.sql.connector.write.WriterCommitMessage;
@@ -66,11 +79,13 @@ final class LogWriter implements DataWriter<InternalRow> {
   }
 
   private void requireNameable(DataField column, @Nullable Object value) {
-    if (value == null || (value instanceof BinaryString && !PARTITION_TEXT.matcher(value.toString()).matches())) {
+    if (value == null
+        || (value instanceof BinaryString && !PARTITION_TEXT.matcher(value.toString()).matches())) {
       throw StreamError.INVALID_PARTITION_VALUE.failure(
           ("Fluss cannot hold the value '%s' in partition column `%s` of %s. Use 1 to 200 ASCII"
                   + " letters, digits, _ and -, not starting with __, and no NULL.")
-              .formatted(RowText.value(value, column.type()), column.name(), stream.shape().fullName()));
+              .formatted(
+                  RowText.value(value, column.type()), column.name(), stream.shape().fullName()));
     }
   }
 

@@ -1,5 +1,22 @@
 package io.bucketwise.lakestream;
 
+import static java.util.Objects.requireNonNull;
+
+import io.bucketwise.scan.SnapshotFiles;
+import java.io.FileNotFoundException;
+import java.io.IOException;
+import java.util.List;
+import java.util.Objects;
+import java.util.OptionalLong;
+import java.util.stream.Stream;
+import javax.annotation.Nullable;
+import org.apache.paimon.Snapshot;
+import org.apache.paimon.fs.Path;
+import org.apache.paimon.table.FileStoreTable;
+import org.apache.paimon.utils.SnapshotManager;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
 /**
  * Finds how far a Paimon table is tiered. The offsets are a property of the snapshot that tiered
  * them. A consumer keeps that snapshot from expiring until a marker file has a copy.
@@ -64,7 +81,10 @@ final class OffsetLog {
   }
 
   void begin(SnapshotFiles pinned, String user) {
-    table.consumerManager().resetConsumer(CONSUMER + user, new org.apache.paimon.consumer.Consumer(pinned.snapshotId() + 1));
+    table
+        .consumerManager()
+        .resetConsumer(
+            CONSUMER + user, new org.apache.paimon.consumer.Consumer(pinned.snapshotId() + 1));
   }
 
   void abandon(String user) {
@@ -84,12 +104,15 @@ final class OffsetLog {
         }
       }
       // Every call that began before this snapshot has committed, died, or will meet a conflict.
-      table.consumerManager().consumers().forEach(
-          (name, next) -> {
-            if (name.startsWith(CONSUMER) && next <= tiered.id()) {
-              table.consumerManager().deleteConsumer(name);
-            }
-          });
+      table
+          .consumerManager()
+          .consumers()
+          .forEach(
+              (name, next) -> {
+                if (name.startsWith(CONSUMER) && next <= tiered.id()) {
+                  table.consumerManager().deleteConsumer(name);
+                }
+              });
     } catch (IOException | RuntimeException e) {
       LOG.warn("Could not copy the offsets of {}.", table.name(), e);
     }
@@ -101,7 +124,8 @@ final class OffsetLog {
       try {
         return id.isEmpty()
             ? null
-            : new Marker(id.getAsLong(), Offsets.parse(table.fileIO().readFileUtf8(pathOf(id.getAsLong()))));
+            : new Marker(
+                id.getAsLong(), Offsets.parse(table.fileIO().readFileUtf8(pathOf(id.getAsLong()))));
       } catch (FileNotFoundException replaced) {
         LOG.debug("A newer marker has replaced {}.", id, replaced);
       }

@@ -1,5 +1,12 @@
 package io.bucketwise.lakestream;
 
+import java.io.Serializable;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.stream.Collectors;
+
 /**
  * The next offset to tier in each bucket of one Fluss table. As text it is the table's id, followed
  * by {@code partitionId/bucket=offset} for each bucket, separated by commas.
@@ -23,7 +30,10 @@ public record Offsets(long tableId, Map<String, Long> next) implements Serializa
   }
 
   public String text() {
-    return tableId + next.entrySet().stream().map(e -> "," + e.getKey() + "=" + e.getValue()).collect(Collectors.joining());
+    return tableId
+        + next.entrySet().stream()
+            .map(e -> "," + e.getKey() + "=" + e.getValue())
+            .collect(Collectors.joining());
   }
 
   public static Offsets parse(String text) {

@@ -1,7 +1,41 @@
 package io.bucketwise.lakestream;
 
+import io.bucketwise.catalyst.AfterCommit;
+import io.bucketwise.commit.Committer;
+import io.bucketwise.commit.Conflict;
+import io.bucketwise.commit.Messages;
+import io.bucketwise.commit.OtherCommit;
+import io.bucketwise.engine.Compactor;
+import io.bucketwise.engine.Retries;
+import io.bucketwise.jobs.Jobs;
+import io.bucketwise.jobs.Shared;
+import io.bucketwise.scan.SnapshotFiles;
+import io.bucketwise.table.BucketId;
+import io.bucketwise.table.Settings;
+import io.bucketwise.table.TableOptions;
+import io.bucketwise.write.FileTag;
+import java.io.IOException;
+import java.io.Serializable;
+import java.io.UncheckedIOException;
+import java.util.ArrayList;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.IntStream;
+import org.apache.paimon.CoreOptions;
+import org.apache.paimon.Snapshot;
+import org.apache.paimon.data.GenericRow;
+import org.apache.paimon.disk.IOManager;
+import org.apache.paimon.spark.SparkUtils;
+import org.apache.paimon.table.FileStoreTable;
+import org.apache.paimon.table.sink.CommitMessageImpl;
+import org.apache.paimon.table.sink.TableWriteImpl;
+import org.apache.spark.sql.SparkSession;
+
 /** Tiers into Paimon. The offsets commit with the rows, unless another call got there first. */
-public record PaimonTiering(SparkSession spark, FileStoreTable table, FlussStream stream) implements Tiering {
+public record PaimonTiering(SparkSession spark, FileStoreTable table, FlussStream stream)
+    implements Tiering {
 
   private record Written(long records, List<CommitMessageImpl> messages) implements Serializable {}
 
@@ -10,7 +44,8 @@ public record PaimonTiering(SparkSession spark, FileStoreTable table, FlussStrea
     Optional<FlussStream.Tiered> byFluss = stream.tieredByFluss();
     if (byFluss.isPresent()) {
       long id = byFluss.get().snapshotId();
-      return new OffsetLog.Position(new SnapshotFiles(table, id == 0 ? null : table.snapshot(id)), byFluss.get().offsets());
+      return new OffsetLog.Position(
+          new SnapshotFiles(table, id == 0 ? null : table.snapshot(id)), byFluss.get().offsets());
     }
     try {
       return new OffsetLog(table).latest();
@@ -41,12 +76,17 @@ public record PaimonTiering(SparkSession spark, FileStoreTable table, FlussStrea
     }
     List<LogSlice> pending = slices.stream().filter(slice -> slice.lag() > 0).toList();
     List<Written> written = write(pending);
-    List<CommitMessageImpl> messages = written.stream().flatMap(some -> some.messages().stream()).toList();
+    List<CommitMessageImpl> messages =
+        written.stream().flatMap(some -> some.messages().stream()).toList();
     String user = Committer.newUser();
     Committer committer = new Committer(from.snapshot(), user, PaimonTiering::refuseOtherTiering);
     try {
       log.begin(from.snapshot(), user);
-      log.finish(committer.commit(messages, Snapshot.Operation.WRITE, Map.of(OffsetLog.PROPERTY, Offsets.after(slices).text())));
+      log.finish(
+          committer.commit(
+              messages,
+              Snapshot.Operation.WRITE,
+              Map.of(OffsetLog.PROPERTY, Offsets.after(slices).text())));
     } catch (Exception e) {
       if (committer.committedNothing()) {
         Messages.discard(table, messages);
@@ -57,7 +97,9 @@ public record PaimonTiering(SparkSession spark, FileStoreTable table, FlussStrea
     new Compactor(spark.sparkContext(), table, settings).afterAdding(Messages.addedFiles(messages));
     AfterCommit.changed(spark, table, messages);
     return new Moved(
-        written.stream().mapToLong(Written::records).sum(), pending.size(), found.stream().mapToLong(LogSlice::expired).sum());
+        written.stream().mapToLong(Written::records).sum(),
+        pending.size(),
+        found.stream().mapToLong(LogSlice::expired).sum());
   }
 
   private static void refuseOtherTiering(List<OtherCommit> commits) {
@@ -72,15 +114,22 @@ public record PaimonTiering(SparkSession spark, FileStoreTable table, FlussStrea
     FileTag tag = FileTag.random();
     FlussStream source = stream;
     try (Jobs jobs = new Jobs(spark.sparkContext())) {
-      Shared<FileStoreTable> shared = jobs.share(tag.on(TableOptions.with(table, Map.of(CoreOptions.WRITE_ONLY.key(), "true"))));
+      Shared<FileStoreTable> shared =
+          jobs.share(
+              tag.on(TableOptions.with(table, Map.of(CoreOptions.WRITE_ONLY.key(), "true"))));
       return jobs.map(slices, 4, some -> copy(source, some, shared.get()));
     } catch (Exception e) {
-      tag.sweep(table, slices.stream().map(s -> new BucketId(s.partition(), s.bucket(), source.shape().buckets())).toList());
+      tag.sweep(
+          table,
+          slices.stream()
+              .map(s -> new BucketId(s.partition(), s.bucket(), source.shape().buckets()))
+              .toList());
       throw e;
     }
   }
 
-  private static Written copy(FlussStream stream, Iterator<LogSlice> slices, FileStoreTable table) throws Exception {
+  private static Written copy(FlussStream stream, Iterator<LogSlice> slices, FileStoreTable table)
+      throws Exception {
     int[] columns = IntStream.range(0, table.rowType().getFieldCount()).toArray();
     IOManager scratch = Jobs.closeWithTask(SparkUtils.createIOManager());
     List<CommitMessageImpl> messages = new ArrayList<>();

@@ -1,11 +1,33 @@
 package io.bucketwise.lakestream;
 
+import static java.util.Objects.requireNonNull;
+
+import io.bucketwise.jobs.Jobs;
+import io.bucketwise.row.ToSpark;
+import io.bucketwise.scan.BucketFiles;
+import io.bucketwise.scan.DataFileReader;
+import io.bucketwise.scan.ReadScope;
+import io.bucketwise.scan.ScanPlan;
+import io.bucketwise.scan.ScanRows;
+import io.bucketwise.scan.StoredFile;
+import io.bucketwise.table.BucketId;
+import io.bucketwise.table.Unchecked;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.Callable;
+import javax.annotation.Nullable;
+import org.apache.paimon.spark.SparkTypeUtils;
+import org.apache.paimon.table.FileStoreTable;
+import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.connector.read.Batch;
 import org.apache.spark.sql.connector.read.InputPartition;
 import org.apache.spark.sql.connector.read.PartitionReader;
 import org.apache.spark.sql.connector.read.PartitionReaderFactory;
 import org.apache.spark.sql.connector.read.Scan;
+import org.apache.spark.sql.types.StructType;
 
 /**
  * Reads a snapshot and the log from that snapshot's offsets on. A primary-key bucket with new
@@ -63,12 +85,15 @@ final class RealTimeScan implements Scan, Batch {
       if (slice.lag() != 0 && scope.covers(slice.partition(), slice.bucket(), buckets)) {
         slice.requireWhole(stream.shape());
         BucketFiles merged =
-            table.primaryKeys().isEmpty() ? null : stored.remove(new BucketId(slice.partition(), slice.bucket(), buckets));
+            table.primaryKeys().isEmpty()
+                ? null
+                : stored.remove(new BucketId(slice.partition(), slice.bucket(), buckets));
         partitions.add(new Fresh(slice, merged == null ? List.of() : merged.files()));
       }
     }
     int parallelism = SparkSession.active().sparkContext().defaultParallelism();
-    ScanPlan files = ScanPlan.balanced(table, List.copyOf(stored.values()), scope.rows(), parallelism);
+    ScanPlan files =
+        ScanPlan.balanced(table, List.copyOf(stored.values()), scope.rows(), parallelism);
     for (int task = 0; task < files.taskCount(); task++) {
       partitions.add(new Stored(files.only(task)));
     }
@@ -80,11 +105,14 @@ final class RealTimeScan implements Scan, Batch {
     return new Readers(table, stream, columns);
   }
 
-  private record Readers(FileStoreTable table, FlussStream stream, int[] columns) implements PartitionReaderFactory {
+  private record Readers(FileStoreTable table, FlussStream stream, int[] columns)
+      implements PartitionReaderFactory {
     @Override
     public PartitionReader<InternalRow> createReader(InputPartition partition) {
       if (partition instanceof Stored stored) {
-        ScanRows rows = Jobs.closeWithTask(new ScanRows(new DataFileReader(table), stored.plan(), 0, columns, null));
+        ScanRows rows =
+            Jobs.closeWithTask(
+                new ScanRows(new DataFileReader(table), stored.plan(), 0, columns, null));
         return new Rows(() -> rows.hasNext() ? rows.next() : null);
       }
       Fresh fresh = (Fresh) partition;
@@ -92,7 +120,9 @@ final class RealTimeScan implements Scan, Batch {
       Callable<org.apache.paimon.data.InternalRow> next =
           table.primaryKeys().isEmpty()
               ? Jobs.closeWithTask(new LogReader(stream, fresh.slice(), columns))::next
-              : Jobs.closeWithTask(new BucketUnion(table, stream, fresh.slice(), fresh.files(), columns))::next;
+              : Jobs.closeWithTask(
+                      new BucketUnion(table, stream, fresh.slice(), fresh.files(), columns))
+                  ::next;
       return new Rows(
           () -> {
             org.apache.paimon.data.InternalRow row = next.call();

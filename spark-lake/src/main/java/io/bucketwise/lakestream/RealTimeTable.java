@@ -1,5 +1,13 @@
 package io.bucketwise.lakestream;
 
+import io.bucketwise.catalyst.Pruning;
+import io.bucketwise.table.Eligibility;
+import io.bucketwise.table.RestrictedTable;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.IntStream;
+import org.apache.paimon.spark.SparkTypeUtils;
+import org.apache.paimon.table.FileStoreTable;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.connector.catalog.SupportsRead;
 import org.apache.spark.sql.connector.catalog.TableCapability;
@@ -8,8 +16,10 @@ import org.apache.spark.sql.connector.read.Scan;
 import org.apache.spark.sql.connector.read.ScanBuilder;
 import org.apache.spark.sql.connector.read.SupportsPushDownRequiredColumns;
 import org.apache.spark.sql.internal.connector.SupportsPushDownCatalystFilters;
+import org.apache.spark.sql.types.StructType;
 import org.apache.spark.sql.util.CaseInsensitiveStringMap;
 import scala.collection.immutable.Seq;
+import scala.jdk.javaapi.CollectionConverters;
 
 /** {@code t$rt}: the latest snapshot together with the records that are not tiered yet. */
 public final class RealTimeTable implements SupportsRead, RestrictedTable {
@@ -43,7 +53,8 @@ public final class RealTimeTable implements SupportsRead, RestrictedTable {
   @Override
   public RuntimeException refuse(String operation) {
     return StreamError.LAKESTREAM_BYPASSED.refuse(
-        "%s cannot change %s, which is read-only. Write to %s.".formatted(operation, name(), table.fullName()));
+        "%s cannot change %s, which is read-only. Write to %s."
+            .formatted(operation, name(), table.fullName()));
   }
 
   @Override
@@ -51,7 +62,8 @@ public final class RealTimeTable implements SupportsRead, RestrictedTable {
     return new Builder();
   }
 
-  private final class Builder implements SupportsPushDownRequiredColumns, SupportsPushDownCatalystFilters {
+  private final class Builder
+      implements SupportsPushDownRequiredColumns, SupportsPushDownCatalystFilters {
     private List<String> columns = table.rowType().getFieldNames();
     private Seq<Expression> filters = CollectionConverters.asScala(List.<Expression>of()).toSeq();
 

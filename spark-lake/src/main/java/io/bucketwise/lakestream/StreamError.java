@@ -1,5 +1,7 @@
 package io.bucketwise.lakestream;
 
+import io.bucketwise.table.ErrorKind;
+
 /** Errors of lake-stream tables. */
 public enum StreamError implements ErrorKind {
   INVALID_LAKESTREAM_OPTION("22023"),

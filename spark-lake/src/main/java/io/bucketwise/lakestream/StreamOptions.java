@@ -1,5 +1,11 @@
 package io.bucketwise.lakestream;
 
+import java.util.HashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+
 /** The table options of the lake-stream switch. */
 public final class StreamOptions {
   /** What users set. */
@@ -41,7 +47,8 @@ public final class StreamOptions {
   }
 
   /** The options to store for a new table. Applying it twice changes nothing more. */
-  public static Map<String, String> forNewTable(Map<String, String> properties, List<String> columns) {
+  public static Map<String, String> forNewTable(
+      Map<String, String> properties, List<String> columns) {
     Map<String, String> options = new HashMap<>(properties);
     String given = Optional.ofNullable(options.remove(PROPERTY)).orElse(options.get(SWITCH));
     boolean enabled = given != null && parse(given);

@@ -1,5 +1,20 @@
 package io.bucketwise.lakestream;
 
+import io.bucketwise.table.Eligibility;
+import java.io.Serializable;
+import java.util.EnumSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.apache.paimon.CoreOptions;
+import org.apache.paimon.schema.TableSchema;
+import org.apache.paimon.table.FileStoreTable;
+import org.apache.paimon.types.DataField;
+import org.apache.paimon.types.DataTypeRoot;
+import org.apache.paimon.types.RowType;
+import org.apache.paimon.utils.BranchManager;
+
 /** What a lake table and the Fluss table in front of it must have in common. */
 public record StreamShape(
     String database,
@@ -14,13 +29,24 @@ public record StreamShape(
   /** Under these, Fluss and Paimon would place or merge a row differently. */
   static final Set<String> MIRRORED_OPTIONS =
       Set.of(
-          "bucket", "bucket-key", "bucket-function.type", "primary-key", "merge-engine",
-          "sequence.field", "rowkind.field", "ignore-delete");
+          "bucket",
+          "bucket-key",
+          "bucket-function.type",
+          "primary-key",
+          "merge-engine",
+          "sequence.field",
+          "rowkind.field",
+          "ignore-delete");
 
   private static final Set<DataTypeRoot> PARTITION_TYPES =
       EnumSet.of(
-          DataTypeRoot.VARCHAR, DataTypeRoot.BOOLEAN, DataTypeRoot.TINYINT, DataTypeRoot.SMALLINT,
-          DataTypeRoot.INTEGER, DataTypeRoot.BIGINT, DataTypeRoot.DATE);
+          DataTypeRoot.VARCHAR,
+          DataTypeRoot.BOOLEAN,
+          DataTypeRoot.TINYINT,
+          DataTypeRoot.SMALLINT,
+          DataTypeRoot.INTEGER,
+          DataTypeRoot.BIGINT,
+          DataTypeRoot.DATE);
 
   /** Refuses a table that Fluss cannot mirror. */
   public static StreamShape of(String database, String name, FileStoreTable table) {
@@ -29,7 +55,8 @@ public record StreamShape(
     Eligibility.obstacle(table).ifPresent(reason -> obstacles.put(reason, true));
     obstacles.put("it is a branch", !BranchManager.isMainBranch(options.branch()));
     obstacles.put(
-        "it sets bucket-function.type", options.bucketFunctionType() != CoreOptions.BucketFunctionType.DEFAULT);
+        "it sets bucket-function.type",
+        options.bucketFunctionType() != CoreOptions.BucketFunctionType.DEFAULT);
     obstacles.put("it sets sequence.field", !options.sequenceField().isEmpty());
     obstacles.put("it sets rowkind.field", options.rowkindField().isPresent());
     obstacles.put("it sets ignore-delete", options.ignoreDelete());
@@ -65,7 +92,8 @@ public record StreamShape(
 
   RuntimeException cannotMirror(String reason) {
     return StreamError.LAKESTREAM_INCOMPATIBLE.refuse(
-        "Fluss cannot mirror %s, because %s. Change that, or leave the lake-stream off.".formatted(fullName(), reason));
+        "Fluss cannot mirror %s, because %s. Change that, or leave the lake-stream off."
+            .formatted(fullName(), reason));
   }
 
   public String fullName() {

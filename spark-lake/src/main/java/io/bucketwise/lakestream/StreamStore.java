@@ -1,5 +1,10 @@
 package io.bucketwise.lakestream;
 
+import java.io.Serializable;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Optional;
+
 /** The catalog's Fluss cluster. It names no class of Fluss, whose client is optional. */
 public record StreamStore(Map<String, String> clientOptions) implements Serializable {
   private static final String STORE = "lakestream.store";
@@ -13,7 +18,8 @@ public record StreamStore(Map<String, String> clientOptions) implements Serializ
     }
     if (!store.equalsIgnoreCase("fluss") || !catalogOptions.containsKey(PREFIX + SERVERS)) {
       throw StreamError.INVALID_LAKESTREAM_OPTION.refuse(
-          "The catalog's %s is '%s'. Set it to 'fluss', and set %s.".formatted(STORE, store, PREFIX + SERVERS));
+          "The catalog's %s is '%s'. Set it to 'fluss', and set %s."
+              .formatted(STORE, store, PREFIX + SERVERS));
     }
     Map<String, String> client = new HashMap<>();
     catalogOptions.forEach(

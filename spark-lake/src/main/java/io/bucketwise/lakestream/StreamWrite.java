@@ -1,5 +1,6 @@
 package io.bucketwise.lakestream;
 
+import java.util.concurrent.atomic.AtomicBoolean;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.connector.write.BatchWrite;
 import org.apache.spark.sql.connector.write.DataWriter;
@@ -12,15 +13,19 @@ import org.apache.spark.sql.connector.write.WriterCommitMessage;
 import org.apache.spark.sql.connector.write.streaming.StreamingDataWriterFactory;
 import org.apache.spark.sql.connector.write.streaming.StreamingWrite;
 import org.apache.spark.sql.internal.connector.SupportsStreamingUpdateAsAppend;
+import org.apache.spark.sql.types.StructType;
 
-/** An INSERT or a streaming write into Fluss. Fluss has no transactions, so nothing is committed. */
+/**
+ * An INSERT or a streaming write into Fluss. Fluss has no transactions, so nothing is committed.
+ */
 public final class StreamWrite implements WriteBuilder, SupportsStreamingUpdateAsAppend {
   private final FlussStream stream;
 
   /** Spark doesn't match a stream's columns to the table's, so they must be the same already. */
   public StreamWrite(FlussStream stream, LogicalWriteInfo info, StructType columns) {
     this.stream = stream;
-    if (!org.apache.spark.sql.catalyst.types.DataTypeUtils.equalsIgnoreCaseAndNullability(info.schema(), columns)) {
+    if (!org.apache.spark.sql.catalyst.types.DataTypeUtils.equalsIgnoreCaseAndNullability(
+        info.schema(), columns)) {
       throw StreamError.LAKESTREAM_INCOMPATIBLE.refuse(
           "The rows for %s have the columns %s. Select and cast them to %s."
               .formatted(stream.shape().fullName(), info.schema().toDDL(), columns.toDDL()));

@@ -1,5 +1,7 @@
 package io.bucketwise.lakestream;
 
+import java.util.List;
+
 /** Moves a stream's new records into its lake table, exactly once. */
 public interface Tiering {
   /** What one call moved. */
@@ -13,7 +15,8 @@ public interface Tiering {
 
   /** The slices that a call moves up to, with any loss refused or skipped. */
   static List<LogSlice> checked(List<LogSlice> slices, StreamShape shape, boolean skipExpired) {
-    List<LogSlice> whole = slices.stream().map(slice -> skipExpired ? slice.withoutExpired() : slice).toList();
+    List<LogSlice> whole =
+        slices.stream().map(slice -> skipExpired ? slice.withoutExpired() : slice).toList();
     whole.forEach(slice -> slice.requireWhole(shape));
     return whole;
   }

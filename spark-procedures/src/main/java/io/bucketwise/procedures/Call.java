@@ -1,6 +1,8 @@
 package io.bucketwise.procedures;
 
 import io.bucketwise.catalyst.CallError;
+import io.bucketwise.lakestream.LakeStreamTable;
+import io.bucketwise.lakestream.LakeStreams;
 import io.bucketwise.table.Eligibility;
 import io.bucketwise.table.Settings;
 import io.bucketwise.table.TableError;
@@ -95,7 +97,10 @@ record Call(TableCatalog catalog, List<ProcedureParameter> parameters, InternalR
       throw TableError.UNSUPPORTED_TABLE.refuse(
           "This procedure cannot work on %s, because %s.".formatted(tableName(), reason.get()));
     }
-    FileStoreTable found = table instanceof LakeStreamTable streaming ? streaming.lake() : (FileStoreTable) ((SparkTable) table).getTable();
+    FileStoreTable found =
+        table instanceof LakeStreamTable streaming
+            ? streaming.lake()
+            : (FileStoreTable) ((SparkTable) table).getTable();
     Eligibility.requireLatest(found);
     return found;
   }

@@ -1,5 +1,6 @@
 package io.bucketwise.procedures;
 
+import java.util.List;
 import org.apache.spark.sql.connector.catalog.TableCatalog;
 
 /** {@code sys.lakestream_status}: how far each bucket's tiering is behind. */
@@ -14,7 +15,16 @@ final class LakeStreamStatus extends TableProcedure {
   @Override
   List<Object[]> run(Call call) {
     return call.streams().tiering(call.tableName()).status().stream()
-        .map(log -> new Object[] {log.partitionName(), log.bucket(), log.start(), log.end(), log.lag(), log.expired()})
+        .map(
+            log ->
+                new Object[] {
+                  log.partitionName(),
+                  log.bucket(),
+                  log.start(),
+                  log.end(),
+                  log.lag(),
+                  log.expired()
+                })
         .sorted(Call.byBucket())
         .toList();
   }

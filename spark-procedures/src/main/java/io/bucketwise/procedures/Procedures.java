@@ -16,11 +16,16 @@ public final class Procedures {
           CheckBuckets::new,
           "repair_buckets",
           RepairBuckets::new,
-          "compact_lookup", CompactLookup::new,
- "enable_lakestream", catalog -> new SwitchLakeStream(catalog, true),
- "disable_lakestream", catalog -> new SwitchLakeStream(catalog, false),
- "tier_lakestream", TierLakeStream::new,
- "lakestream_status", LakeStreamStatus::new);
+          "compact_lookup",
+          CompactLookup::new,
+          "enable_lakestream",
+          catalog -> new SwitchLakeStream(catalog, true),
+          "disable_lakestream",
+          catalog -> new SwitchLakeStream(catalog, false),
+          "tier_lakestream",
+          TierLakeStream::new,
+          "lakestream_status",
+          LakeStreamStatus::new);
 
   private Procedures() {}
 
