@@ -34,6 +34,7 @@
     <maven.compiler.target>17</maven.compiler.target>
     <spark.version>4.0.1</spark.version>
     <paimon.version>2.1.0</paimon.version>
+    <fluss.version>1.0.0</fluss.version>
     <hudi.version>1.2.1</hudi.version>
     <scala.version>2.13.16</scala.version>
     <root.dir>${maven.multiModuleProjectDirectory}</root.dir>
@@ -65,7 +66,7 @@
     <dependency>
       <groupId>org.apache.fluss</groupId>
       <artifactId>fluss-client</artifactId>
-      <version>1.0.0</version>
+      <version>${fluss.version}</version>
       <scope>provided</scope>
       <exclusions>
         <exclusion>

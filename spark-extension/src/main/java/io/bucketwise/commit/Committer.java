@@ -3,6 +3,8 @@ package io.bucketwise.commit;
 import static java.util.Objects.requireNonNull;
 
 import io.bucketwise.scan.SnapshotFiles;
+import io.bucketwise.table.Settings;
+import io.bucketwise.table.TableError;
 import io.bucketwise.table.Unchecked;
 import java.io.FileNotFoundException;
 import java.io.IOException;
@@ -21,6 +23,7 @@ import javax.annotation.Nullable;
 import org.apache.paimon.CoreOptions;
 import org.apache.paimon.Snapshot;
 import org.apache.paimon.manifest.ManifestCommittable;
+import org.apache.paimon.table.CatalogEnvironment;
 import org.apache.paimon.table.FileStoreTable;
 import org.apache.paimon.table.sink.BatchWriteBuilder;
 import org.apache.paimon.table.sink.CommitMessageImpl;
@@ -60,6 +63,21 @@ public final class Committer {
     this.checked = pinned.snapshot();
     this.user = user;
     this.conflicts = conflicts;
+  }
+
+  /** On an object store, two writers can both create the next snapshot unless the catalog locks. */
+  public static void requireSafeStorage(FileStoreTable table, Settings settings) {
+    CatalogEnvironment catalog = table.catalogEnvironment();
+    if (table.fileIO().isObjectStore()
+        && catalog.lockFactory() == null
+        && !catalog.supportsVersionManagement()
+        && !settings.singleWriter()) {
+      throw TableError.UNSUPPORTED_TABLE.refuse(
+          ("%s is on an object store and its catalog has no lock, so a concurrent commit could be"
+                  + " lost. Use a Hive or JDBC catalog with lock.enabled=true. If no other writer"
+                  + " runs, set spark.bucketwise.singleWriter=true.")
+              .formatted(table.fullName()));
+    }
   }
 
   public static String newUser() {

@@ -39,6 +39,7 @@ public final class Engine {
 
   public static Outcome run(
       SparkContext spark, FileStoreTable table, Statement statement, Settings settings) {
+    Committer.requireSafeStorage(table, settings);
     Engine engine = new Engine(spark, table, statement, settings);
     new Compactor(spark, table, settings).finishEarlierStatements();
     Outcome outcome = Retries.run(table, settings, engine::attempt);

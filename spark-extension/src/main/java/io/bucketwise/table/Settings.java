@@ -12,6 +12,7 @@ import org.apache.spark.sql.internal.SQLConf;
 public record Settings(
     boolean bucketPruning,
     boolean runtimePruning,
+    boolean singleWriter,
     long broadcastThreshold,
     long driverBufferSize,
     int maxRetries,
@@ -27,17 +28,18 @@ public record Settings(
 
   /** Each option's default. An empty one means unset. */
   public static final Map<String, String> DEFAULTS =
-      Map.of(
-          "enabled", "true",
-          "bucketPruning", "true",
-          "runtimePruning", "true",
-          "broadcastThreshold", "32m",
-          "driverBufferSize", "32m",
-          "maxRetries", "50",
-          "retryMinWait", "10ms",
-          "retryMaxWait", "2s",
-          "txnAppId", "",
-          "txnVersion", "");
+      Map.ofEntries(
+          Map.entry("enabled", "true"),
+          Map.entry("bucketPruning", "true"),
+          Map.entry("runtimePruning", "true"),
+          Map.entry("singleWriter", "false"),
+          Map.entry("broadcastThreshold", "32m"),
+          Map.entry("driverBufferSize", "32m"),
+          Map.entry("maxRetries", "50"),
+          Map.entry("retryMinWait", "10ms"),
+          Map.entry("retryMaxWait", "2s"),
+          Map.entry("txnAppId", ""),
+          Map.entry("txnVersion", ""));
 
   public static boolean enabled(SQLConf conf) {
     return flag(conf, "enabled");
@@ -47,6 +49,7 @@ public record Settings(
     return new Settings(
         flag(conf, "bucketPruning"),
         flag(conf, "runtimePruning"),
+        flag(conf, "singleWriter"),
         size(conf, "broadcastThreshold"),
         size(conf, "driverBufferSize"),
         (int) Math.min(Integer.MAX_VALUE, count(conf, "maxRetries")),
@@ -59,6 +62,7 @@ public record Settings(
     return new Settings(
         bucketPruning,
         runtimePruning,
+        singleWriter,
         broadcastThreshold,
         driverBufferSize,
         maxRetries,

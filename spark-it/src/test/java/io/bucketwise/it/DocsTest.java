@@ -1,6 +1,8 @@
 package io.bucketwise.it;
 
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertFalse;
+import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.bucketwise.catalyst.CallError;
 import io.bucketwise.catalyst.CheckedProcedure;
@@ -14,6 +16,7 @@ import io.bucketwise.table.ErrorKind;
 import io.bucketwise.table.Settings;
 import io.bucketwise.table.TableError;
 import java.io.IOException;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -27,11 +30,13 @@ import java.util.stream.Stream;
 import org.apache.paimon.spark.procedure.ProcedureParameter;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.connector.catalog.TableCatalog;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 
 /** The docs run, and agree with the code. */
+@Tag("service")
 class DocsTest {
   private static final Path DOCS = Path.of(System.getProperty("bucketwise.root"), "docs");
   private static final Pattern SQL_BLOCK = Pattern.compile("```sql\n(.*?)```", Pattern.DOTALL);
@@ -57,15 +62,40 @@ class DocsTest {
     Map<String, String> options = new HashMap<>(Fluss.cluster().catalogOptions());
     options.put("hudi.catalog.path", "file:" + Lake.temporaryDirectory());
     Fluss.useCatalog(lake.db, options).forEach(lake::sql);
-    for (MatchResult block : SQL_BLOCK.matcher(page(name)).results().toList()) {
-      Stream.of(block.group(1).replaceAll("--.*", "").split(";\\s*\n"))
-          .filter(sql -> !sql.isBlank())
-          .forEach(lake::sql);
-    }
+    run(lake, name);
     for (Row table : lake.sql("SHOW TABLES IN stock." + lake.db)) {
       assertEquals(
           List.of("0 0 0"),
           lake.rows("CALL sys.repair_buckets(table => '%s', dry_run => true)", table.get(1)));
+    }
+  }
+
+  @Test
+  void theErasureRecipeLeavesThePersonInNoStoredFile() throws IOException {
+    Lake lake = new Lake();
+    for (String option :
+        List.of("file.compression", "manifest.compression", "changelog-file.compression")) {
+      lake.spark
+          .conf()
+          .set("spark.paimon." + option, option.startsWith("manifest") ? "null" : "none");
+    }
+    run(lake, "erasure.md");
+    StringBuilder stored = new StringBuilder();
+    try (Stream<Path> files = Files.walk(Lake.WAREHOUSE.resolve(lake.db + ".db"))) {
+      for (Path file : files.filter(Files::isRegularFile).toList()) {
+        String bytes = Files.readString(file, StandardCharsets.ISO_8859_1);
+        assertFalse(bytes.contains("ann@example"), file.toString());
+        stored.append(bytes);
+      }
+    }
+    assertTrue(stored.indexOf("ben@example") >= 0);
+  }
+
+  private static void run(Lake lake, String name) throws IOException {
+    for (MatchResult block : SQL_BLOCK.matcher(page(name)).results().toList()) {
+      Stream.of(block.group(1).replaceAll("--.*", "").split(";\\s*\n"))
+          .filter(sql -> !sql.isBlank())
+          .forEach(lake::sql);
     }
   }
 

@@ -15,12 +15,14 @@ import java.util.concurrent.CompletableFuture;
 import java.util.stream.Collectors;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Hudi tables in both modes, on a SparkContext with Kryo, which Hudi's writes need. */
+@Tag("service")
 class HudiTest {
   private static final String HUDI = "'table.datalake.format' = 'hudi'";
   private static final String KEYED =

@@ -22,12 +22,14 @@ import org.apache.fluss.metadata.TablePath;
 import org.apache.fluss.row.GenericRow;
 import org.apache.fluss.types.DataTypes;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
 
 /** Lake-stream tables on a real Fluss cluster. */
+@Tag("service")
 class LakeStreamTest {
   private static final String ON = "'table.datalake.enabled' = 'true'";
   private final Lake lake = new Lake();

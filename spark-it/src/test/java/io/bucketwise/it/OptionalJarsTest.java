@@ -7,9 +7,11 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** Hudi, Fluss and Kryo are needed only by what uses them. */
+@Tag("service")
 class OptionalJarsTest {
   private static final String HUDI_TABLE =
       "CREATE TABLE h (id INT) TBLPROPERTIES ('table.datalake.format' = 'hudi', 'primary-key' = 'id', 'table.datalake.enabled' = 'true')";

@@ -63,6 +63,7 @@ public record PaimonTiering(SparkSession spark, FileStoreTable table, FlussStrea
   public Moved tier(boolean skipExpired) {
     stream.requireNotTieredByFluss();
     Settings settings = Settings.of(spark.sessionState().conf());
+    Committer.requireSafeStorage(table, settings);
     return Retries.run(table, settings, () -> attempt(skipExpired, settings));
   }
 

@@ -1,6 +1,7 @@
 package io.bucketwise.procedures;
 
 import io.bucketwise.catalyst.AfterCommit;
+import io.bucketwise.commit.Committer;
 import io.bucketwise.engine.BucketCompaction;
 import io.bucketwise.engine.CompactionJob;
 import io.bucketwise.engine.LookupPurge;
@@ -40,6 +41,7 @@ final class CompactLookup extends TableProcedure {
           "compact_lookup cannot honour lookup.cache-max-disk-size, which is set on %s. Unset it, and bound the cache with the catalog option local-cache.max-size."
               .formatted(table.fullName()));
     }
+    Committer.requireSafeStorage(table, call.settings());
     Filter<BinaryRow> partitions = call.partitions(table);
     Function<SnapshotFiles, List<BucketFiles>> listing =
         snapshot -> snapshot.in(ReadScope.of(table, null, partitions, false));

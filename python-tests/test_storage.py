@@ -1,0 +1,93 @@
+import json
+import subprocess
+import unittest
+from pathlib import Path
+
+import stack
+import workout
+from pyspark.errors import AnalysisException
+from stack import LAKE
+
+SECRET = "made-up-secret-for-this-test"
+
+
+def start_s3():
+    data = Path(stack.directory())
+    keys = [{"accessKey": "tester", "secretKey": SECRET}]
+    identity = {"name": "tester", "credentials": keys, "actions": ["Admin"]}
+    (data / "s3.json").write_text(json.dumps({"identities": [identity]}))
+    ports = {
+        f"{part}.port{kind}": stack.free_port()
+        for part in ("master", "volume", "filer", "s3")
+        for kind in ("", ".grpc")
+    }
+    command = ["weed", "server", "-s3", f"-dir={data}", f"-s3.config={data}/s3.json"]
+    command += ["-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-s3.ip.bind=127.0.0.1"]
+    command += ["-master.telemetry=false", "-s3.port.iceberg=0", "-master.volumeSizeLimitMB=64"]
+    command += [f"-{name}={port}" for name, port in ports.items()]
+    stack.start(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    stack.wait_for_port(ports["s3.port"])
+    shell = [
+        "weed",
+        "shell",
+        f"-master=127.0.0.1:{ports['master.port']}.{ports['master.port.grpc']}",
+    ]
+    subprocess.run(shell, input=b"s3.bucket.create -name lake\n", check=True, capture_output=True)
+    return f"http://127.0.0.1:{ports['s3.port']}"
+
+
+def jdbc():
+    return {f"{LAKE}.metastore": "jdbc", f"{LAKE}.uri": f"jdbc:sqlite:{stack.directory()}/catalog"}
+
+
+def with_drivers(*groups):
+    """Hadoop and JDBC look for these beside Spark's own jars."""
+    return stack.options() | {"spark.driver.extraClassPath": ":".join(stack.jars(*groups))}
+
+
+class StorageTest(unittest.TestCase):
+    def test_on_hdfs_with_a_hive_catalog(self):
+        settings = stack.options() | {
+            f"{LAKE}.warehouse": stack.service("hdfs") + "/lake",
+            f"{LAKE}.metastore": "hive",
+            f"{LAKE}.uri": stack.service("metastore"),
+            "spark.hadoop.dfs.replication": "1",
+        }
+        with stack.session(settings) as spark:
+            workout.run(self, spark, "on_hdfs")
+
+    def test_on_s3_with_a_jdbc_catalog(self):
+        log = Path(stack.directory(), "driver.log")
+        logging = log.with_name("log4j2.properties")
+        logging.write_text(
+            "rootLogger.level = info\nrootLogger.appenderRef.f.ref = f\n"
+            f"appender.f.type = File\nappender.f.name = f\nappender.f.fileName = {log}\n"
+        )
+        s3 = {
+            "endpoint": start_s3(),
+            "endpoint.region": "us-east-1",
+            "path.style.access": "true",
+            "connection.ssl.enabled": "false",
+            "aws.credentials.provider": "org.apache.hadoop.fs.s3a.SimpleAWSCredentialsProvider",
+            "access.key": "tester",
+            "secret.key": SECRET,
+        }
+        settings = with_drivers("s3", "jdbc") | jdbc()
+        settings |= {f"spark.hadoop.fs.s3a.{key}": value for key, value in s3.items()}
+        settings |= {
+            "spark.driver.extraJavaOptions": f"{stack.FAST_JVM} -Dlog4j2.configurationFile={logging}",
+            f"{LAKE}.warehouse": "s3a://lake/locked",
+            "spark.sql.catalog.bare": "io.bucketwise.BucketwiseCatalog",
+            "spark.sql.catalog.bare.warehouse": "s3a://lake/locked",
+        }
+        with stack.session(settings) as spark:
+            workout.run(self, spark, "on_s3")
+            unlocked = "DELETE FROM bare.on_s3.vectors WHERE id = 0"
+            with self.assertRaisesRegex(AnalysisException, "lock.enabled") as refusal:
+                spark.sql(unlocked)
+            plan = spark.sql("EXPLAIN EXTENDED UPDATE plain SET v = 0").first()[0]
+            spark.conf.set("spark.bucketwise.singleWriter", "true")
+            self.assertEqual(1, spark.sql(unlocked).first().num_deleted_rows)
+        self.assertIn("s3a://lake", log.read_text())
+        for text in (plan, str(refusal.exception), log.read_text()):
+            self.assertNotIn(SECRET, text)
