@@ -72,10 +72,11 @@ class StorageTest(unittest.TestCase):
             "access.key": "tester",
             "secret.key": SECRET,
         }
+        java_options = f"{stack.FAST_JVM} -Dlog4j2.configurationFile={logging}"
         settings = with_drivers("s3", "jdbc") | jdbc()
         settings |= {f"spark.hadoop.fs.s3a.{key}": value for key, value in s3.items()}
         settings |= {
-            "spark.driver.extraJavaOptions": f"{stack.FAST_JVM} -Dlog4j2.configurationFile={logging}",
+            "spark.driver.extraJavaOptions": java_options,
             f"{LAKE}.warehouse": "s3a://lake/locked",
             "spark.sql.catalog.bare": "io.bucketwise.BucketwiseCatalog",
             "spark.sql.catalog.bare.warehouse": "s3a://lake/locked",
