@@ -11,9 +11,12 @@ def run(spark: SparkSession) -> DataFrame:
     spark.sql("""
         CREATE TABLE example_balances (id INT, balance INT)
         TBLPROPERTIES ('primary-key' = 'id', 'bucket' = '2')""")
+    database = spark.catalog.currentDatabase()
 
     def apply(batch: DataFrame, batch_id: int) -> None:
         session = batch.sparkSession
+        # A batch has a session of its own, which starts in the default database.
+        session.catalog.setCurrentDatabase(database)
         session.conf.set("spark.bucketwise.txnAppId", "payments")
         session.conf.set("spark.bucketwise.txnVersion", str(batch_id))
         batch.createOrReplaceTempView("payments")
