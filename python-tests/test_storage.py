@@ -41,8 +41,9 @@ def jdbc():
 
 
 def with_drivers(*groups):
-    """Hadoop and JDBC look for these beside Spark's own jars."""
-    return stack.options() | {"spark.driver.extraClassPath": ":".join(stack.jars(*groups))}
+    """Hadoop and JDBC look for these beside Spark's jars. AWS's has an SLF4J, so it goes last."""
+    path = [f"{stack.SPARK_HOME}/jars/*", *stack.jars(*groups)]
+    return stack.options() | {"spark.driver.extraClassPath": ":".join(path)}
 
 
 class StorageTest(unittest.TestCase):
