@@ -18,7 +18,7 @@ import org.apache.spark.sql.catalyst.expressions.GenericInternalRow;
 /**
  * Reads a task's change rows file by file. A row has the target's locator (negative for an insert),
  * the action's index (negative for none), the source's ordinal (or null), the inserted row (or
- * null), and then a value for each assigned column.
+ * null), a new value for each assigned column, and the old value of each carried one.
  */
 public final class ChangeStream {
   public static final long NO_TARGET = -1;
@@ -118,9 +118,15 @@ public final class ChangeStream {
   private Change change(InternalRow row) {
     long position = ScanPlan.positionOf(locator);
     int[] columns = intent.actions().get(row.getInt(ACTION)).columns();
+    Object[] carried = new Object[intent.carriedColumns().length];
+    for (int i = 0; i < carried.length; i++) {
+      carried[i] =
+          converters[intent.carriedColumns()[i]].get(
+              row, VALUES + intent.assignedColumns().length + i);
+    }
     if (columns == null) {
       report.counts.add(Counts.Figure.NUM_DELETED_ROWS, 1);
-      return Change.delete(position);
+      return Change.delete(position, carried);
     }
     report.counts.add(Counts.Figure.NUM_UPDATED_ROWS, 1);
     Object[] values = new Object[columns.length];
@@ -129,6 +135,6 @@ public final class ChangeStream {
         i ->
             converters[columns[i]].get(
                 row, VALUES + Arrays.binarySearch(intent.assignedColumns(), columns[i])));
-    return new Change(position, columns, values);
+    return new Change(position, columns, values, carried);
   }
 }

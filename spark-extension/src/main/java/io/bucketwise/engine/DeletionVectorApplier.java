@@ -52,7 +52,10 @@ final class DeletionVectorApplier implements ApplyTask.Applier {
     this.plan = task.plan().get();
     this.newFiles = TaskFiles.of(table);
     this.fetcher =
-        new RowFetcher(reader, task.intent().keptColumns(table.rowType().getFieldCount()));
+        new RowFetcher(
+            reader,
+            task.intent().keptColumns(table.rowType().getFieldCount()),
+            task.intent().carriedColumns());
     this.indexes = new DeletionIndexWriter(reader, task.tag(), newFiles);
     this.router = new BucketRouter(table.schema());
     this.travellers = travellers;

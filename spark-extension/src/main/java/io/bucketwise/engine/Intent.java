@@ -12,6 +12,7 @@ import org.apache.paimon.Snapshot;
  *
  * @param actions one for each clause that changes a target row
  * @param assignedColumns ascending: every column that some action assigns
+ * @param carriedColumns ascending: those whose old values come with each change
  * @param repeatsAreHarmless whether several source rows may delete one target row
  * @param insertsAreNew whether the join proves that no inserted key is in the table
  * @param onDuplicate null unless the statement is a repair
@@ -20,6 +21,7 @@ public record Intent(
     Snapshot.Operation operation,
     List<Intent.Action> actions,
     int[] assignedColumns,
+    int[] carriedColumns,
     boolean repeatsAreHarmless,
     boolean insertsAreNew,
     @Nullable Intent.OnDuplicate onDuplicate)

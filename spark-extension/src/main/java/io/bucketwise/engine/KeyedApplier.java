@@ -39,7 +39,9 @@ final class KeyedApplier implements ApplyTask.Applier {
     RowType rowType = table.rowType();
     this.plan = task.plan().get();
     this.intent = task.intent();
-    this.fetcher = new RowFetcher(reader, IntStream.range(0, rowType.getFieldCount()).toArray());
+    this.fetcher =
+        new RowFetcher(
+            reader, IntStream.range(0, rowType.getFieldCount()).toArray(), intent.carriedColumns());
     this.rules = new KeyRules(table);
     this.router = new BucketRouter(table.schema());
     this.oldKey = CodeGenUtils.newProjection(rowType, table.primaryKeys());

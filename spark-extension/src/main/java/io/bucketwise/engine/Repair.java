@@ -30,6 +30,7 @@ public record Repair(
         Snapshot.Operation.UPDATE,
         List.of(new Intent.Action(none)),
         none,
+        none,
         false,
         false,
         onDuplicate);

@@ -104,7 +104,9 @@ public final class ChunkEditor {
   }
 
   private Page apply(Page old, int firstRow) {
-    PageBuilder page = new PageBuilder(old, chunk.width(), chunk.maxDefinition(), dictionary);
+    PageBuilder page =
+        new PageBuilder(
+            old, chunk.width(), chunk.maxDefinition(), dictionary, codecs.editedValues());
     Page.Cursor cursor = new Page.Cursor(old, chunk.maxDefinition());
     ToIntFunction<Object> ids = this::dictionaryId;
     int rows = old.rows();
@@ -232,7 +234,7 @@ public final class ChunkEditor {
     BytesInput bytes;
     int size;
     if (unchanged == null) {
-      PageFormat.Encoded encoded = chunk.format().encode(page);
+      PageFormat.Encoded encoded = chunk.format().encode(page, codecs.encodedPage());
       size = encoded.length();
       bytes = codecs.compress(chunk.codec(), encoded.data(), size);
     } else {

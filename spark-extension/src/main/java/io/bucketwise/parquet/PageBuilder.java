@@ -15,13 +15,15 @@ final class PageBuilder {
   private int entries;
   private int present;
 
-  /** A dictionary page keeps pointing into {@code dictionary}. */
-  PageBuilder(Page old, int width, int maxDefinition, PlainValues dictionary) {
+  /** A dictionary page keeps pointing into {@code dictionary}, and a PLAIN one uses the buffer. */
+  PageBuilder(Page old, int width, int maxDefinition, PlainValues dictionary, ReusedBytes buffer) {
     this.old = old;
     this.maxDefinition = maxDefinition;
     boolean plain = old.ids() == null;
     this.values =
-        plain ? new PlainValues(width, old.entries(), old.values().byteSize() + 256) : dictionary;
+        plain
+            ? new PlainValues(width, old.entries(), buffer.atLeast(old.values().byteSize() + 256))
+            : dictionary;
     this.ids = plain ? null : new int[old.entries()];
     this.repetitions = old.repetitions() == null ? null : new int[old.entries()];
     this.definitions = old.definitions() == null ? null : new int[old.entries()];

@@ -24,8 +24,10 @@ public final class PageCodec implements AutoCloseable {
   private @Nullable ZstdCompressCtx compressor;
   private @Nullable ZstdDecompressCtx decompressor;
   private @Nullable CodecFactory otherCodecs;
-  private byte[] reusedPage = new byte[0];
-  private byte[] scratch = new byte[0];
+  private final ReusedBytes decompressed = new ReusedBytes();
+  private final ReusedBytes compressed = new ReusedBytes();
+  private final ReusedBytes editedValues = new ReusedBytes();
+  private final ReusedBytes encodedPage = new ReusedBytes();
 
   public PageCodec(ParquetSettings settings) {
     this.settings = settings;
@@ -35,10 +37,7 @@ public final class PageCodec implements AutoCloseable {
   byte[] decompress(
       CompressionCodecName codec, byte[] data, int offset, int length, int size, boolean kept)
       throws IOException {
-    if (!kept && reusedPage.length < size + SLACK) {
-      reusedPage = new byte[size + SLACK];
-    }
-    byte[] page = kept ? new byte[size + SLACK] : reusedPage;
+    byte[] page = kept ? new byte[size + SLACK] : decompressed.atLeast(size + SLACK);
     int produced;
     if (codec == CompressionCodecName.ZSTD) {
       if (decompressor == null) {
@@ -65,12 +64,17 @@ public final class PageCodec implements AutoCloseable {
     if (compressor == null) {
       compressor = new ZstdCompressCtx().setLevel(settings.zstdLevel());
     }
-    int bound = Math.toIntExact(Zstd.compressBound(length));
-    if (scratch.length < bound) {
-      scratch = new byte[bound];
-    }
+    byte[] scratch = compressed.atLeast(Math.toIntExact(Zstd.compressBound(length)));
     int size = compressor.compressByteArray(scratch, 0, scratch.length, page, 0, length);
     return BytesInput.from(Arrays.copyOf(scratch, size));
+  }
+
+  ReusedBytes editedValues() {
+    return editedValues;
+  }
+
+  ReusedBytes encodedPage() {
+    return encodedPage;
   }
 
   private CodecFactory otherCodecs() {

@@ -1,6 +1,7 @@
 package io.bucketwise.parquet;
 
 import java.io.IOException;
+import java.util.Arrays;
 import javax.annotation.Nullable;
 import org.apache.paimon.shade.org.apache.parquet.column.ColumnDescriptor;
 import org.apache.paimon.shade.org.apache.parquet.schema.PrimitiveType;
@@ -54,7 +55,7 @@ final class PageFormat {
   /** A page's bytes are the first {@code length} of the array. */
   record Encoded(byte[] data, int length) {}
 
-  Encoded encode(Page page) {
+  Encoded encode(Page page, ReusedBytes buffer) {
     int[] ids = page.ids();
     PlainValues values = page.values();
     int idWidth = RunLengths.bitWidth(Math.max(0, values.size() - 1));
@@ -64,13 +65,14 @@ final class PageFormat {
             + (page.definitions() == null ? 0 : levelBytes)
             + (ids == null ? values.byteSize() : RunLengths.maxEncodedSize(idWidth, page.present()))
             + 32;
-    byte[] out = new byte[capacity];
+    byte[] out = buffer.atLeast(capacity);
     int at = putLevels(page.repetitions(), page.entries(), column.getMaxRepetitionLevel(), out, 0);
     at = putLevels(page.definitions(), page.entries(), column.getMaxDefinitionLevel(), out, at);
     if (ids != null) {
       out[at] = (byte) idWidth;
       at = RunLengths.encode(ids, page.present(), idWidth, out, at + 1);
     } else if (isBoolean) {
+      Arrays.fill(out, at, at + (values.size() + 7) / 8, (byte) 0);
       for (int i = 0; i < values.size(); i++) {
         out[at + i / 8] = (byte) (out[at + i / 8] | values.data()[values.start(i)] << (i % 8));
       }

@@ -30,8 +30,13 @@ final class PlainValues {
   private int[] starts;
 
   PlainValues(int width, int expectedValues, int expectedBytes) {
+    this(width, expectedValues, new byte[expectedBytes]);
+  }
+
+  /** Starts empty, and overwrites {@code room}. */
+  PlainValues(int width, int expectedValues, byte[] room) {
     this.width = width;
-    this.data = new byte[expectedBytes];
+    this.data = room;
     this.base = 0;
     this.starts = new int[width == VARIABLE ? expectedValues + 1 : 0];
   }

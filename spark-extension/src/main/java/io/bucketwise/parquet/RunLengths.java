@@ -71,8 +71,13 @@ final class RunLengths {
           end += GROUP;
         } while (end < count && end - next < MAX_GROUPS * GROUP && !startsRun(values, end, count));
         out[at++] = (byte) (((end - next) / GROUP) << 1 | 1);
+        int packedEnd = at + (end - next) / GROUP * width;
+        if (end > count) {
+          // The last group's padding must not keep bytes of an earlier page.
+          Arrays.fill(out, packedEnd - width, packedEnd, (byte) 0);
+        }
         pack(values, next, Math.min(end, count), width, out, at);
-        at += (end - next) / GROUP * width;
+        at = packedEnd;
       }
       next = end;
     }

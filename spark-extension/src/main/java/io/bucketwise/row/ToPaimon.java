@@ -39,6 +39,15 @@ public interface ToPaimon {
     return row.isNullAt(field) ? null : convert(row, field);
   }
 
+  /** Whether a stored value is sure to come back from Spark as it was, unpadded and unrounded. */
+  static boolean isLossless(DataType type) {
+    return switch (type.getTypeRoot()) {
+      case BOOLEAN, TINYINT, SMALLINT, INTEGER, BIGINT, FLOAT, DOUBLE, DECIMAL, DATE, VARCHAR ->
+          true;
+      default -> false;
+    };
+  }
+
   static ToPaimon[] forFields(RowType type) {
     return type.getFieldTypes().stream().map(ToPaimon::of).toArray(ToPaimon[]::new);
   }

@@ -8,17 +8,13 @@ import org.apache.paimon.data.GenericRow;
  *
  * @param columns the ascending columns that an update assigns, or null for a delete
  * @param values one for each of {@code columns}
+ * @param carried old values that need not be fetched
  */
-public record Change(long position, @Nullable int[] columns, Object[] values) {
+public record Change(long position, @Nullable int[] columns, Object[] values, Object[] carried) {
   private static final Object[] NO_VALUES = {};
 
-  public static Change delete(long position) {
-    return new Change(position, null, NO_VALUES);
-  }
-
-  /** An update that assigns nothing, which still moves a misplaced row. */
-  public static Change touch(long position) {
-    return new Change(position, new int[0], NO_VALUES);
+  public static Change delete(long position, Object[] carried) {
+    return new Change(position, null, NO_VALUES, carried);
   }
 
   public boolean isDelete() {

@@ -41,6 +41,9 @@ final class ChangeBuffer {
       for (Object value : change.values()) {
         bytes += sizeOf(value, rowBytes);
       }
+      for (Object value : change.carried()) {
+        bytes += sizeOf(value, rowBytes);
+      }
     }
     this.rest = source;
   }

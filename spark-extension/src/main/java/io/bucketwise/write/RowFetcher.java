@@ -7,8 +7,10 @@ import io.bucketwise.scan.DataFileReader;
 import io.bucketwise.scan.RowCursor;
 import io.bucketwise.scan.StoredFile;
 import java.io.IOException;
+import java.util.Arrays;
 import java.util.Iterator;
 import java.util.List;
+import java.util.stream.IntStream;
 import org.apache.paimon.data.GenericRow;
 import org.apache.paimon.data.InternalRow;
 import org.apache.paimon.types.RowType;
@@ -26,19 +28,34 @@ public final class RowFetcher implements AutoCloseable {
   private final DataFileReader reader;
   private final RowType rowType;
   private final int[] columns;
+  private final int[] carried;
   private final ParquetSettings settings;
   private final PageCodec codecs;
 
-  /** Columns other than the ascending {@code columns} are not read. */
-  public RowFetcher(DataFileReader reader, int[] columns) {
+  /** Of the {@code wanted} columns, it reads those that changes don't carry. Both are ascending. */
+  public RowFetcher(DataFileReader reader, int[] wanted, int[] carried) {
     this.reader = reader;
     this.rowType = reader.table().rowType();
-    this.columns = columns;
+    this.columns =
+        IntStream.of(wanted).filter(column -> Arrays.binarySearch(carried, column) < 0).toArray();
+    this.carried = carried;
     this.settings = ParquetSettings.of(reader.table().coreOptions());
     this.codecs = new PageCodec(settings);
   }
 
   public void fetch(StoredFile file, Iterator<Change> changes, Visitor visitor) throws IOException {
+    read(
+        file,
+        changes,
+        (change, old) -> {
+          for (int i = 0; i < carried.length; i++) {
+            old.setField(carried[i], change.carried()[i]);
+          }
+          visitor.visit(change, old);
+        });
+  }
+
+  private void read(StoredFile file, Iterator<Change> changes, Visitor visitor) throws IOException {
     if (columns.length == 0) {
       while (changes.hasNext()) {
         visitor.visit(changes.next(), new GenericRow(rowType.getFieldCount()));

@@ -14,11 +14,12 @@ private[catalyst] class ChangePlans(statement: RowLevelStatement, locator: Attri
 
   private val firstInsert = statement.targetClauses.size
   private val columns = statement.target.output
+  private val carried = statement.carriedColumns.map(columns)
 
   def ofUpdateOrDelete(target: LogicalPlan): LogicalPlan = {
     val values = statement.assignedColumns.map(matched.head.values)
     val fields = Seq(locator, Literal(0), Literal(null, LongType), Literal(null, BooleanType))
-    project(fields ++ values, Filter(statement.condition, target))
+    project(fields ++ values ++ carried, Filter(statement.condition, target))
   }
 
   /** Without `withInserts`, every match is reported, so that the engine can find the inserts. */
@@ -51,7 +52,7 @@ private[catalyst] class ChangePlans(statement: RowLevelStatement, locator: Attri
       if (reportsMatches) ordinal else If(IsNull(locator), ordinal, Literal(null, LongType)),
       if (inserts) CaseWhen(Seq(IsNull(locator) -> inserted)) else Literal(null, BooleanType))
     val values = statement.assignedColumns.map(valueOf(_, action, statement.targetClauses, 0))
-    project(fields ++ values, Filter(Barrier(kept), rows))
+    project(fields ++ values ++ carried, Filter(Barrier(kept), rows))
   }
 
   def ofInserts(unmatched: LogicalPlan): LogicalPlan = {

@@ -26,6 +26,7 @@ private[catalyst] class PlannedStatement(session: SparkSession, statement: RowLe
       statement.operation,
       new java.util.ArrayList(actions.asJava),
       statement.assignedColumns.toArray,
+      statement.carriedColumns.toArray,
       statement.deletesEveryMatch,
       new JoinKeys(statement).provesInsertsNew,
       null)

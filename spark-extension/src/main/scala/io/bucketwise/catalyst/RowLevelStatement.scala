@@ -1,7 +1,8 @@
 package io.bucketwise.catalyst
 
+import io.bucketwise.row.ToPaimon
 import org.apache.paimon.Snapshot.Operation
-import org.apache.spark.sql.catalyst.expressions.{Alias, Expression, Literal}
+import org.apache.spark.sql.catalyst.expressions.{Alias, AttributeSet, Expression, Literal}
 import org.apache.spark.sql.catalyst.plans.logical.{LogicalPlan, OneRowRelation, Project}
 
 /**
@@ -25,6 +26,19 @@ case class RowLevelStatement(
   def targetClauses: Seq[Clause] = matched ++ notMatchedBySource
 
   def assignedColumns: Seq[Int] = targetClauses.flatMap(_.values.keys).distinct.sorted
+
+  /** Columns whose old values the find has read and passes on, so that no fetch reads them again. */
+  def carriedColumns: Seq[Int] = {
+    val named = AttributeSet(expressions.flatMap(_.references))
+    val updates = targetClauses.collect { case update: UpdateClause => update }
+    def isFetched(column: Int) =
+      !target.table.primaryKeys.isEmpty ||
+        target.table.coreOptions.deletionVectorsEnabled && updates.exists(!_.values.contains(column))
+    target.output.indices.filter { column =>
+      named.contains(target.output(column)) && isFetched(column) &&
+      ToPaimon.isLossless(target.schemaToWrite.fields.get(column).`type`)
+    }
+  }
 
   def expressions: Seq[Expression] = condition +: clauses.flatMap(_.expressions)
 

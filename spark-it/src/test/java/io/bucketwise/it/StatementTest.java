@@ -48,6 +48,27 @@ class StatementTest {
   }
 
   @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "'bucket-key' = 'id', 'deletion-vectors.enabled' = 'true'",
+        "'primary-key' = 'id'"
+      })
+  void aColumnThatTheFindHasReadIsNotFetchedAgain(String options) {
+    lake.sql(
+        "CREATE TABLE t (id INT, token STRING, v INT) TBLPROPERTIES ('bucket' = '1', %s)", options);
+    lake.sql("INSERT INTO t SELECT id, sha2(string(id), 512), 0 FROM range(40000)");
+    long stored = lake.sql("SELECT sum(file_size_in_bytes) FROM `t$files`").get(0).getLong(0);
+    long read =
+        lake.sql("UPDATE t SET v = 1 WHERE crc32(token) < 40000000").get(0).getAs("bytes_read");
+    assertTrue(read < 1.5 * stored, read + " bytes were read of " + stored);
+    assertEquals(
+        List.of("40000"),
+        lake.rows(
+            "SELECT count_if(token = sha2(string(id), 512) AND v = int(crc32(token) < 40000000)) FROM %s",
+            lake.stock("t")));
+  }
+
+  @ParameterizedTest
   @EnumSource(Kind.class)
   void unchangedRowsAreNeverShuffled(Kind kind) throws Exception {
     kind.create(lake, 4, 50_000);
