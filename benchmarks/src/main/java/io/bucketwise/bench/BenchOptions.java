@@ -13,16 +13,16 @@ record BenchOptions(Map<String, String> values) {
       """
       Usage: bin/bench [OPTION]...
 
-        --suites LIST    of orders, every-row, lineitem, partitions, flights, large-source, repair,
-                         lookup, lakestream (default: orders)
+        --suites LIST    of orders, every-row, lineitem, partitions, one-bucket, flights,
+                         large-source, repair, lookup, lakestream (default: orders)
         --engines LIST   of bucketwise, paimon, delta, iceberg (default: all)
         --kinds LIST     of copy-on-write, deletion-vectors, primary-key (default: all)
         --jobs LIST      job names (default: all)
         --rows N         the table's size (default: 4000000)
         --runs N         timed runs of each job (default: 3)
         --warmups N      untimed runs before them (default: 3)
-        --warmup-rows N  the table's size in those (default: a tenth of --rows)
-        --scans N        full scans after each job, of which the fastest counts (default: 2)
+        --warmup-rows N  the table's size in those (default: --rows)
+        --scans N        pairs of full scans after each job, of our table and Paimon's (default: 3)
         --heap SIZE      of each engine's JVM (default: 8g)
         --data DIR       where the flights are (default: ../shared/data)
         --work DIR       keep generated tables here for later runs (default: a temporary one)
@@ -63,7 +63,7 @@ record BenchOptions(Map<String, String> values) {
   }
 
   long warmupRows() {
-    return Long.parseLong(text("--warmup-rows", Long.toString(rows() / 10)));
+    return Long.parseLong(text("--warmup-rows", Long.toString(rows())));
   }
 
   int runs() {
@@ -75,7 +75,7 @@ record BenchOptions(Map<String, String> values) {
   }
 
   int scans() {
-    return Integer.parseInt(text("--scans", "2"));
+    return Integer.parseInt(text("--scans", "3"));
   }
 
   /** With one engine there is nothing to compare. */
@@ -98,6 +98,7 @@ record BenchOptions(Map<String, String> values) {
       case "orders" -> Optional.of(Orders.workload());
       case "every-row" -> Optional.of(Orders.everyRow());
       case "large-source" -> Optional.of(Orders.largeSource());
+      case "one-bucket" -> Optional.of(Orders.oneBucket());
       case "partitions" -> Optional.of(Orders.partitioned());
       case "lineitem" -> Optional.of(LineItems.workload());
       case "flights" -> Optional.of(Flights.workload(data));

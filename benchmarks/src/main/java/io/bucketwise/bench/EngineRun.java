@@ -109,9 +109,10 @@ public final class EngineRun {
     }
     Stopwatch.Timing median = Stopwatch.median(runs);
     String contents = options.comparesRows() ? timer.contents(table.qualified()) : "";
-    double scan =
-        timer.scan(table, engine.isPaimon() ? options.scans() : Math.min(1, options.scans()));
-    tables.release(table);
+    double scan = options.scans() == 0 ? Double.NaN : timer.scan(table);
+    double scanRatio =
+        new PairedScans(engine, options, tables, timer)
+            .ratio(table, String.join(" ", workload.name(), kind.label(), job.name()));
     Row figures = engine == Contender.BUCKETWISE ? median.result().get(0) : null;
     return new Measurement(
         workload.name(),
@@ -122,6 +123,7 @@ public final class EngineRun {
         median.shuffledBytes(),
         median.writtenBytes(),
         scan,
+        scanRatio,
         floor,
         figures == null
             ? ""

@@ -56,6 +56,7 @@ record LakeStreamRun(SparkSession spark, BenchOptions options, Tables tables) {
                   0,
                   Double.NaN,
                   Double.NaN,
+                  Double.NaN,
                   "",
                   rows.equals("same") ? rows : rows + parts[1]));
         });

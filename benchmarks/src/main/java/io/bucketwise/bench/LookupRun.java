@@ -86,6 +86,7 @@ record LookupRun(
         timing.writtenBytes(),
         Double.NaN,
         Double.NaN,
+        Double.NaN,
         "",
         contents);
   }

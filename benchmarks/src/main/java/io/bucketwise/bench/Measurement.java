@@ -5,6 +5,7 @@ import java.io.Serializable;
 /**
  * One engine's figures for one job. Times are seconds.
  *
+ * @param scanRatio see {@link PairedScans}
  * @param floor the time to copy the touched files, or NaN
  * @param contents the row count and a checksum of the table afterwards
  */
@@ -17,6 +18,7 @@ record Measurement(
     long shuffledBytes,
     long writtenBytes,
     double scanAfter,
+    double scanRatio,
     double floor,
     String splicedFiles,
     String contents)

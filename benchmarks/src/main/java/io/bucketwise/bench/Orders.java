@@ -37,6 +37,15 @@ final class Orders {
     return table("large-source", List.of(merge("merge-all", KEYED, "true")));
   }
 
+  /** The worst skew: all rows lie in one bucket, and on an append table in one file. */
+  static Workload oneBucket() {
+    List<Workload.Job> jobs =
+        List.of(
+            update("update-column", "status = 'held'", "id % 100 = 0", ALL),
+            merge("merge-cdc", "t.id = s.id", hash(10, 100) + " = 0"));
+    return table("one-bucket", "orders_in_one_bucket", 1, jobs);
+  }
+
   static Workload partitioned() {
     String day = "CAST(id * 500 DIV %d AS INT) AS day";
     BiFunction<SparkSession, Long, Dataset<Row>> source =
@@ -63,14 +72,19 @@ final class Orders {
                 ALL)));
   }
 
-  static Workload table(String name, List<Workload.Job> jobs) {
+  private static Workload table(String name, List<Workload.Job> jobs) {
+    return table(name, "orders", 16, jobs);
+  }
+
+  private static Workload table(
+      String name, String tableName, int buckets, List<Workload.Job> jobs) {
     return new Workload(
         name,
-        "orders",
+        tableName,
         (spark, size) -> rows(spark, size, size),
         "",
         "customer",
-        16,
+        buckets,
         "customer,id",
         1,
         jobs);

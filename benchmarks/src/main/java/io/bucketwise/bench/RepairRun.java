@@ -36,7 +36,7 @@ record RepairRun(
             : new String[] {"INSERT OVERWRITE $t SELECT * FROM $t"};
     List<Stopwatch.Timing> runs = new ArrayList<>();
     String contents = "";
-    double scan = 0;
+
     for (int run = -options.warmups(); run < options.runs(); run++) {
       long size = run < 0 ? options.warmupRows() : options.rows();
       Tables.Copy table = tables.fresh(Orders.workload(), TableKind.COPY_ON_WRITE, size);
@@ -54,7 +54,6 @@ record RepairRun(
       }
       if (run == options.runs() - 1) {
         contents = timer.contents(table.qualified());
-        scan = timer.scan(table, options.scans());
       }
       tables.release(table);
     }
@@ -67,7 +66,8 @@ record RepairRun(
         median.seconds(),
         median.shuffledBytes(),
         median.writtenBytes(),
-        scan,
+        Double.NaN,
+        Double.NaN,
         Double.NaN,
         "",
         contents);

@@ -43,8 +43,14 @@ record Report(List<Measurement> results) {
         "best other / ours",
         "floor");
     cells().forEach((cell, engines) -> row(text, cell, times(engines)));
-    text.append("\nEach of these columns lists Bucketwise / Paimon / Delta / Iceberg.\n\n");
-    header(text, "MB shuffled", "MB written", "scan afterwards, s", "files spliced");
+    text.append("\nA cell of four lists Bucketwise / Paimon / Delta / Iceberg.\n\n");
+    header(
+        text,
+        "MB shuffled",
+        "MB written",
+        "scan afterwards, s",
+        "paired scans, ours / Paimon",
+        "files spliced");
     cells().forEach((cell, engines) -> row(text, cell, costs(engines)));
     return text.append(
             disagreements().isEmpty()
@@ -75,6 +81,13 @@ record Report(List<Measurement> results) {
         each(engines, "%.1f", result -> result.shuffledBytes() / 1e6),
         each(engines, "%.1f", result -> result.writtenBytes() / 1e6),
         each(engines, "%.2f", Measurement::scanAfter),
+        number(
+            "%.2f",
+            engines.values().stream()
+                .mapToDouble(Measurement::scanRatio)
+                .filter(Double::isFinite)
+                .findAny()
+                .orElse(Double.NaN)),
         ours == null ? "" : ours.splicedFiles());
   }
 

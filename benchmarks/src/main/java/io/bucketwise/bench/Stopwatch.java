@@ -55,15 +55,11 @@ final class Stopwatch {
     return new Timing(seconds, shuffled.get(), written, result);
   }
 
-  /** The fastest of some scans of every column. */
-  double scan(Tables.Copy table, int times) {
-    double fastest = Double.MAX_VALUE;
-    for (int i = 0; i < times; i++) {
-      long start = System.nanoTime();
-      spark.table(table.qualified()).queryExecution().toRdd().count();
-      fastest = Math.min(fastest, since(start));
-    }
-    return times == 0 ? Double.NaN : fastest;
+  /** Times a scan of every column. */
+  double scan(Tables.Copy table) {
+    long start = System.nanoTime();
+    spark.table(table.qualified()).queryExecution().toRdd().count();
+    return since(start);
   }
 
   String contents(String table) {

@@ -90,7 +90,7 @@ final class Tables {
                     .getLong(0));
     spark.sql(
         "CALL lake.system.set_current_snapshot('default.%s', %d)".formatted(template, snapshot));
-    return new Copy(template, table, engine.directory(work, template));
+    return named(template);
   }
 
   private Copy linked(String template) throws IOException {
@@ -107,7 +107,16 @@ final class Tables {
         Files.copy(file, link);
       }
     }
-    return new Copy(name, engine.qualified(work, name), to);
+    return named(name);
+  }
+
+  Copy named(String name) {
+    return new Copy(name, engine.qualified(work, name), engine.directory(work, name));
+  }
+
+  void rename(Copy copy, String name) throws IOException {
+    delete(named(name).directory());
+    Files.move(copy.directory(), named(name).directory());
   }
 
   void release(Copy copy) {
