@@ -79,17 +79,20 @@ class StorageTest(unittest.TestCase):
         settings |= {
             "spark.driver.extraJavaOptions": java_options,
             f"{LAKE}.warehouse": "s3a://lake/locked",
+            f"{LAKE}.s3.secret-key": SECRET,
             "spark.sql.catalog.bare": "io.bucketwise.BucketwiseCatalog",
             "spark.sql.catalog.bare.warehouse": "s3a://lake/locked",
+            "spark.sql.catalog.bare.s3.secret-key": SECRET,
         }
         with stack.session(settings) as spark:
             workout.run(self, spark, "on_s3")
             unlocked = "DELETE FROM bare.on_s3.vectors WHERE id = 0"
             with self.assertRaisesRegex(AnalysisException, "lock.enabled") as refusal:
                 spark.sql(unlocked)
+            message = str(refusal.exception)
             plan = spark.sql("EXPLAIN EXTENDED UPDATE plain SET v = 0").first()[0]
             spark.conf.set("spark.bucketwise.singleWriter", "true")
             self.assertEqual(1, spark.sql(unlocked).first().num_deleted_rows)
-        self.assertIn("s3a://lake", log.read_text())
-        for text in (plan, str(refusal.exception), log.read_text()):
+        self.assertIn("Finished task", log.read_text())
+        for text in (plan, message, log.read_text()):
             self.assertNotIn(SECRET, text)
