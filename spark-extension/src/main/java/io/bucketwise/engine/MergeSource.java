@@ -1,7 +1,5 @@
 package io.bucketwise.engine;
 
-import static java.util.Objects.requireNonNull;
-
 import io.bucketwise.jobs.ChunkShuffle;
 import io.bucketwise.jobs.Jobs;
 import io.bucketwise.jobs.Records;
@@ -22,8 +20,6 @@ import javax.annotation.Nullable;
 import org.apache.paimon.data.BinaryRow;
 import org.apache.paimon.data.GenericRow;
 import org.apache.paimon.schema.TableSchema;
-import org.apache.paimon.types.DataType;
-import org.apache.paimon.types.DataTypeRoot;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.rdd.RDD;
 import org.apache.spark.sql.catalyst.InternalRow;
@@ -34,6 +30,9 @@ import org.roaringbitmap.longlong.Roaring64NavigableMap;
 /** A MERGE's source, evaluated once, with a summary of its join keys. */
 final class MergeSource {
   private static final long TASK_BYTES = 256L << 20;
+
+  /** Rows from the driver travel in their task's description, whose size Spark limits. */
+  private static final int SENT_BYTES = 16 << 20;
 
   private final Jobs jobs;
   private final Queries.Source source;
@@ -91,22 +90,16 @@ final class MergeSource {
     return keys;
   }
 
-  /** Only for a small source, and if unmatched target rows stay as they are. */
+  /** Empty if target rows without a match change too, or if a sieve would not pay. */
   Optional<KeySieve> sieve() {
-    int[] columns = source.keyColumns();
-    for (int key = 0; key < columns.length && source.prunes() && isSmall(); key++) {
-      DataType type = schema.fields().get(columns[key]).type();
-      boolean wide = type.is(DataTypeRoot.BIGINT);
-      if (wide || type.is(DataTypeRoot.INTEGER)) {
-        List<InternalRow> rows = requireNonNull(rows().onDriver());
-        KeySieve sieve = new KeySieve(columns[key], wide, rows.size());
-        for (InternalRow row : rows) {
-          sieve.add(wide ? row.getLong(1 + key) : row.getInt(1 + key));
-        }
-        return Optional.of(sieve);
-      }
-    }
-    return Optional.empty();
+    long rowCount = spool.reports().stream().mapToLong(SourceKeys::count).sum();
+    return SourceSieve.of(schema.logicalRowType(), source.keyColumns(), rowCount, isSmall())
+        .filter(sieve -> source.prunes())
+        .map(
+            sieve ->
+                isSmall()
+                    ? sieve.build(unpack(spool.collect().iterator(), source.fieldCount()))
+                    : sieve.build(jobs, rows().distributed().get().toJavaRDD()));
   }
 
   boolean isSmall() {
@@ -131,11 +124,11 @@ final class MergeSource {
   }
 
   private RDD<InternalRow> distribute(List<InternalRow> rows) {
-    List<byte[]> chunks = new ArrayList<>();
-    Records output = new Records(Integer.MAX_VALUE / 2, chunks::add);
+    List<List<byte[]>> tasks = new ArrayList<>();
+    Records output = new Records(SENT_BYTES, chunk -> tasks.add(List.of(chunk)));
     rows.forEach(row -> add(output, (UnsafeRow) row));
     output.flush();
-    return distributed(jobs.distribute(List.of(chunks)), false).distributed().get();
+    return distributed(jobs.distribute(tasks), false).distributed().get();
   }
 
   private Rows distributed(JavaRDD<byte[]> chunks, boolean groupedByBucket) {

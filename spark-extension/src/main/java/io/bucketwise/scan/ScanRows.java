@@ -47,7 +47,7 @@ public final class ScanRows implements Iterator<InternalRow>, Closeable {
   private final Iterator<ScanPlan.Unit> units;
   private final RowType readType;
   private final @Nullable KeySieve sieve;
-  private final int sievedField;
+  private final int[] sievedFields;
   private final ToSpark[] columns;
   private final boolean[] isBigint;
   private final ToSpark[] partitionFields;
@@ -66,7 +66,7 @@ public final class ScanRows implements Iterator<InternalRow>, Closeable {
     this.units = plan.task(task).iterator();
     this.readType = columns;
     this.sieve = sieve;
-    this.sievedField = sieve == null ? -1 : Arrays.binarySearch(positions, sieve.column());
+    this.sievedFields = sieve == null ? new int[0] : sieve.fieldsIn(positions);
     this.columns = ToSpark.forFields(columns);
     this.isBigint = new boolean[columns.getFieldCount()];
     for (int field = 0; field < isBigint.length; field++) {
@@ -95,7 +95,7 @@ public final class ScanRows implements Iterator<InternalRow>, Closeable {
 
   private boolean advance(RowCursor rows) throws IOException {
     while (rows.next()) {
-      if (sieve == null || sieve.mayMatch(rows.row(), sievedField)) {
+      if (sieve == null || sieve.mayMatch(rows.row(), sievedFields)) {
         row = rows.row();
         return true;
       }

@@ -43,6 +43,7 @@ public final class SourceKeys implements Serializable {
   private final int[] bucketKeyFields;
   private @Nullable Set<BinaryRow> partitions = new HashSet<>();
   private @Nullable Set<Place> places = new HashSet<>();
+  private long count;
   private transient @Nullable Projection toPartition;
   private transient @Nullable Projection toBucketKey;
 
@@ -68,6 +69,7 @@ public final class SourceKeys implements Serializable {
         return;
       }
     }
+    count++;
     for (int field = 0; field < columns.length; field++) {
       ranges.get(field).add(key.getField(field));
     }
@@ -85,7 +87,13 @@ public final class SourceKeys implements Serializable {
     }
   }
 
+  /** How many keys without a null it was given, repeats included. */
+  public long count() {
+    return count;
+  }
+
   public void addAll(SourceKeys other) {
+    count += other.count;
     partitions = bounded(partitions, other.partitions, MAX_PLACES);
     places = bounded(places, other.places, MAX_PLACES);
     for (int field = 0; field < columns.length; field++) {

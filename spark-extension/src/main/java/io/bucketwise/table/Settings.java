@@ -5,8 +5,12 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.function.ToLongFunction;
 import javax.annotation.Nullable;
+import org.apache.spark.SparkConf;
+import org.apache.spark.SparkContext$;
+import org.apache.spark.SparkEnv;
 import org.apache.spark.network.util.JavaUtils;
 import org.apache.spark.sql.internal.SQLConf;
+import org.apache.spark.util.Utils;
 
 /** The session's {@code spark.bucketwise.*} options, read once per statement. */
 public record Settings(
@@ -33,7 +37,7 @@ public record Settings(
           Map.entry("bucketPruning", "true"),
           Map.entry("runtimePruning", "true"),
           Map.entry("singleWriter", "false"),
-          Map.entry("broadcastThreshold", "32m"),
+          Map.entry("broadcastThreshold", "auto"),
           Map.entry("driverBufferSize", "32m"),
           Map.entry("maxRetries", "50"),
           Map.entry("retryMinWait", "10ms"),
@@ -50,7 +54,7 @@ public record Settings(
         flag(conf, "bucketPruning"),
         flag(conf, "runtimePruning"),
         flag(conf, "singleWriter"),
-        size(conf, "broadcastThreshold"),
+        broadcastThreshold(conf),
         size(conf, "driverBufferSize"),
         (int) Math.min(Integer.MAX_VALUE, count(conf, "maxRetries")),
         millis(conf, "retryMinWait"),
@@ -69,6 +73,19 @@ public record Settings(
         retryMinWaitMillis,
         retryMaxWaitMillis,
         null);
+  }
+
+  private static long broadcastThreshold(SQLConf conf) {
+    if (!text(conf, "broadcastThreshold").equalsIgnoreCase("auto")) {
+      return size(conf, "broadcastThreshold");
+    }
+    SparkConf spark = SparkEnv.get().conf();
+    long heap = Runtime.getRuntime().maxMemory();
+    if (!Utils.isLocalMaster(spark)) {
+      heap = Math.min(heap, (long) SparkContext$.MODULE$.executorMemoryInMb(spark) << 20);
+    }
+    // While it is broadcast, a source is in memory several times over.
+    return Math.max(32L << 20, Math.min(128L << 20, heap / 32));
   }
 
   private static @Nullable Transaction transaction(SQLConf conf) {

@@ -83,10 +83,34 @@ class StatementTest {
     assertTrue(
         toBuckets > 0 && toBuckets < 5000, "Only 50 rows may travel, not " + toBuckets + " bytes");
     lake.set("bucketPruning", false);
+    lake.set("runtimePruning", false);
     assertTrue(
         shuffledBytes(merge) > 100_000,
         "A plain join shuffles positions, which the metric must show");
     assertEquals(150, lake.number("SELECT sum(v) FROM " + lake.stock("t")));
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"t.n = s.n", "t.token = s.token", "t.due = s.due AND t.token = s.token"})
+  void aLargeSourceOffTheBucketKeyShufflesLittleMoreThanItsMatches(String on) throws Exception {
+    String rows =
+        "SELECT id, id * 7 AS n, md5(string(id)) AS token, date_from_unix_date(int(id %% 9)) AS due, 0 AS v FROM range(%s)";
+    lake.sql(
+        "CREATE TABLE t TBLPROPERTIES ('bucket' = '4', 'bucket-key' = 'id') AS %s",
+        rows.formatted("50000"));
+    lake.set("broadcastThreshold", 0);
+    lake.spark.conf().set("spark.sql.autoBroadcastJoinThreshold", -1);
+    long bytes =
+        shuffledBytes(
+            ("MERGE INTO t USING (%s UNION ALL SELECT -1, NULL, NULL, NULL, 0) s ON %s"
+                    + " WHEN MATCHED THEN UPDATE SET v = 1 WHEN NOT MATCHED THEN INSERT *")
+                .formatted(rows.formatted("1, 55000, 1000, 11"), on));
+    assertTrue(bytes > 0 && bytes < 60_000, bytes + " bytes were shuffled");
+    assertEquals(
+        List.of(50_006L, 50L),
+        List.of(
+            lake.number("SELECT count(*) FROM " + lake.stock("t")),
+            lake.number("SELECT sum(v) FROM " + lake.stock("t"))));
   }
 
   private long shuffledBytes(String statement) throws Exception {
