@@ -38,6 +38,7 @@ final class MergeSource {
   private final Queries.Source source;
   private final TableSchema schema;
   private final Spool<SourceKeys> spool;
+  private final SourceKeys keys;
 
   MergeSource(Jobs jobs, Queries.Source source, TableSchema schema, long broadcastBytes) {
     this.jobs = jobs;
@@ -50,6 +51,8 @@ final class MergeSource {
             source.rows().toJavaRDD(),
             broadcastBytes,
             (rows, output) -> pack(rows, output, schema, keyColumns));
+    this.keys = new SourceKeys(schema, keyColumns);
+    spool.reports().forEach(keys::addAll);
   }
 
   private static SourceKeys pack(
@@ -85,16 +88,15 @@ final class MergeSource {
   }
 
   SourceKeys keys() {
-    SourceKeys keys = new SourceKeys(schema, source.keyColumns());
-    spool.reports().forEach(keys::addAll);
     return keys;
   }
 
   /** Empty if target rows without a match change too, or if a sieve would not pay. */
   Optional<KeySieve> sieve() {
-    long rowCount = spool.reports().stream().mapToLong(SourceKeys::count).sum();
-    return SourceSieve.of(schema.logicalRowType(), source.keyColumns(), rowCount, isSmall())
-        .filter(sieve -> source.prunes())
+    if (!source.prunes()) {
+      return Optional.empty();
+    }
+    return SourceSieve.of(schema.logicalRowType(), source.keyColumns(), keys.count(), isSmall())
         .map(
             sieve ->
                 isSmall()

@@ -27,9 +27,12 @@ case class RowLevelStatement(
 
   def assignedColumns: Seq[Int] = targetClauses.flatMap(_.values.keys).distinct.sorted
 
+  /** What the find reads, of the target and of the source. */
+  def namedColumns: AttributeSet = AttributeSet(expressions.flatMap(_.references))
+
   /** Columns whose old values the find has read and passes on, so that no fetch reads them again. */
   def carriedColumns: Seq[Int] = {
-    val named = AttributeSet(expressions.flatMap(_.references))
+    val named = namedColumns
     val updates = targetClauses.collect { case update: UpdateClause => update }
     def isFetched(column: Int) =
       !target.table.primaryKeys.isEmpty ||

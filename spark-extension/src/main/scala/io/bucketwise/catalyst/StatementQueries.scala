@@ -33,7 +33,7 @@ private[catalyst] class StatementQueries(
   import StatementQueries._
 
   private val target = statement.target
-  private val named = AttributeSet(statement.expressions.flatMap(_.references))
+  private val named = statement.namedColumns
   private val hasSubquery = statement.expressions.exists(_.containsPattern(PLAN_EXPRESSION))
   private val locator = AttributeReference("locator", LongType, nullable = false)()
   private val ordinal = Alias(MonotonicallyIncreasingID(), "ordinal")()
