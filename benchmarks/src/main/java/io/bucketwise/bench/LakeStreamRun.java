@@ -46,18 +46,12 @@ record LakeStreamRun(SparkSession spark, BenchOptions options, Tables tables) {
           String[] parts = key.split(":", -1);
           double median = seconds.stream().sorted().toList().get(seconds.size() / 2);
           results.add(
-              new Measurement(
+              Measurement.ofProcedure(
                   "lakestream",
                   "log",
                   parts[0],
                   parts[1],
-                  median,
-                  0,
-                  0,
-                  Double.NaN,
-                  Double.NaN,
-                  Double.NaN,
-                  "",
+                  new Stopwatch.Timing(median, 0, 0, List.of()),
                   rows.equals("same") ? rows : rows + parts[1]));
         });
     return results;

@@ -76,18 +76,7 @@ record LookupRun(
   }
 
   private Measurement result(String job, Stopwatch.Timing timing, String contents) {
-    return new Measurement(
-        "lookup",
-        TableKind.PRIMARY_KEY.label(),
-        job,
-        engine.label(),
-        timing.seconds(),
-        timing.shuffledBytes(),
-        timing.writtenBytes(),
-        Double.NaN,
-        Double.NaN,
-        Double.NaN,
-        "",
-        contents);
+    return Measurement.ofProcedure(
+        "lookup", TableKind.PRIMARY_KEY.label(), job, engine.label(), timing, contents);
   }
 }

@@ -24,6 +24,29 @@ record Measurement(
     String contents)
     implements Serializable {
 
+  /** A procedure has no scan afterwards, floor or spliced files. */
+  static Measurement ofProcedure(
+      String suite,
+      String kind,
+      String job,
+      String engine,
+      Stopwatch.Timing timing,
+      String contents) {
+    return new Measurement(
+        suite,
+        kind,
+        job,
+        engine,
+        timing.seconds(),
+        timing.shuffledBytes(),
+        timing.writtenBytes(),
+        Double.NaN,
+        Double.NaN,
+        Double.NaN,
+        "",
+        contents);
+  }
+
   String cell() {
     return suite + " | " + kind + " | " + job;
   }

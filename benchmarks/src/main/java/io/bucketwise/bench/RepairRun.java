@@ -58,19 +58,8 @@ record RepairRun(
       tables.release(table);
     }
     Stopwatch.Timing median = Stopwatch.median(runs);
-    return new Measurement(
-        "repair",
-        TableKind.COPY_ON_WRITE.label(),
-        "one-row",
-        engine.label(),
-        median.seconds(),
-        median.shuffledBytes(),
-        median.writtenBytes(),
-        Double.NaN,
-        Double.NaN,
-        Double.NaN,
-        "",
-        contents);
+    return Measurement.ofProcedure(
+        "repair", TableKind.COPY_ON_WRITE.label(), "one-row", engine.label(), median, contents);
   }
 
   /** Adds a row to the wrong bucket and rewrites that bucket as one large file. */
